@@ -3,11 +3,15 @@ name: fairssl
 channels: [conda-forge, nodefaults]
 dependencies:
   - python>=3.11
+  - charset-normalizer>=3.3
+  - jinja2>=3.1
   - matplotlib-base>=3.8
   - numpy>=1.26
+  - openpyxl>=3.1
   - pandas>=2.2
   - pillow>=10
   - platformdirs>=3
+  - pyarrow>=14.0.1
   - pydantic>=2.6
   - pytorch>=2.4
   - scikit-learn>=1.4

@@ -6,6 +6,7 @@ the stable interface.
 
 from importlib.metadata import version
 
+from fairssl.auditing.interface import audit
 from fairssl.benefit.ratio import benefit_ratio
 from fairssl.datasets import Dataset, load_dataset
 from fairssl.datasets.arrays import from_arrays
@@ -17,6 +18,7 @@ __version__ = version("fairssl")
 __all__ = [
     "Dataset",
     "InputError",
+    "audit",
     "benefit_ratio",
     "compare",
     "from_arrays",

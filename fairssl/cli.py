@@ -1,12 +1,14 @@
 """The ``fairssl`` command."""
 
 import argparse
+import io
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from fairssl import InputError, __version__, benefit_ratio, load_record, run
-from fairssl.benefit.table import SETTING_COLUMNS
+from fairssl import InputError, __version__, audit, benefit_ratio, load_record, run
+from fairssl.benefit.columns import SETTING_COLUMNS
 from fairssl.experiments.recipes import shipped_names
 
 
@@ -18,6 +20,13 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"fairssl {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
+    add_run(commands)
+    add_audit(commands)
+    return parser
+
+
+def add_run(commands: argparse._SubParsersAction) -> None:
+    """Describe ``fairssl run``."""
     command = commands.add_parser(
         "run",
         help="train the models of a recipe",
@@ -35,7 +44,44 @@ def build_parser() -> argparse.ArgumentParser:
         "--device", default="auto", help="auto (default), cpu, cuda, cuda:1 or mps"
     )
     command.add_argument("--jobs", type=int, default=1, help="models to train at once (default: 1)")
-    return parser
+
+
+def add_audit(commands: argparse._SubParsersAction) -> None:
+    """Describe ``fairssl audit``. Each flag but the last two is an argument of `audit`."""
+    command = commands.add_parser(
+        "audit",
+        help="find who gained from SSL, in a file of your model's predictions",
+        description="Print each group's gain and benefit ratio, with intervals and a verdict. "
+        "Each column is by default the one with its flag's name.",
+        allow_abbrev=False,
+        argument_default=argparse.SUPPRESS,
+    )
+    command.set_defaults(action=audit_command)
+    command.add_argument("file", help="a CSV, TSV, xlsx or Parquet file")
+    for flag, holds in {
+        "--label": "the true labels",
+        "--group": "the groups; repeat it for intersections",
+        "--baseline": "the predictions of the model trained on the labels alone",
+        "--semi": "the predictions of the model trained with SSL",
+        "--ideal": "the predictions of the model trained with all labels (optional)",
+        "--seed": "which run a row is from (optional)",
+        "--example": "which test example a row is about (optional)",
+        "--n": "the test sizes, in a table of accuracies (optional)",
+        "--by": "a setting to report separately, such as the method; can be repeated",
+    }.items():
+        action = "append" if flag in ("--group", "--by") else "store"
+        command.add_argument(flag, action=action, metavar="COL", help=holds)
+    command.add_argument(
+        "--proxy",
+        action="append",
+        help="an accuracy to assume in place of an ideal model: a number such as 0.95, "
+        "a column, or GROUP=0.95 once for each group",
+    )
+    command.add_argument("--sheet", help="which sheet of a workbook to read")
+    command.add_argument("--encoding", help="a text file's encoding, if it is guessed wrongly")
+    command.add_argument("--exact", action="store_true", help="tell 'A' from 'a', and 1 from 1.0")
+    command.add_argument("--json", action="store_true", help="print JSON instead of a table")
+    command.add_argument("--html", metavar="FILE", help="also write a report with plots")
 
 
 def run_command(arguments: argparse.Namespace) -> None:
@@ -48,20 +94,61 @@ def run_command(arguments: argparse.Namespace) -> None:
         jobs=arguments.jobs,
     )
     for (method, n_labeled, _), table in load_record(folder).groupby(SETTING_COLUMNS, sort=False):
-        print(f"\n{method}, {n_labeled} labels, mean of {table['seed'].nunique()} seed(s)")
+        print(f"\n{method}, {n_labeled} labels, mean of {table['seed'].nunique()} seed(s)\n")
         print(benefit_ratio(table))
     print(f"\nThe record is in {folder}")
+
+
+def audit_command(arguments: argparse.Namespace) -> None:
+    """Carry out ``fairssl audit``."""
+    options = vars(arguments).copy()
+    del options["action"]
+    file, as_json, html = (options.pop(name, None) for name in ("file", "json", "html"))
+    if "proxy" in options:
+        options["proxy"] = parse_proxy(options["proxy"])
+    result = audit(file, **options)
+    if html is not None:
+        result.to_html(html)
+    print(result.to_json() if as_json else result)
+    if html is not None and not as_json:
+        print(f"\nThe report is in {html}")
+
+
+def parse_proxy(words: list[str]) -> float | str | dict[str, float | str]:
+    """Read the values of ``--proxy``."""
+    if len(words) == 1 and "=" not in words[0]:
+        return as_fraction(words[0])
+    pairs = [word.rpartition("=") for word in words]
+    proxy = {group.strip(): as_fraction(accuracy) for group, _, accuracy in pairs}
+    if "" in proxy or len(proxy) < len(words):
+        raise InputError("Give --proxy once, or as GROUP=ACCURACY once for each group.")
+    return proxy
+
+
+def as_fraction(word: str) -> float | str:
+    """Read 0.95, 0,95 or 95%. Any other word is returned as it is."""
+    try:
+        return float(word.replace(",", ".").removesuffix("%")) / (100 if "%" in word else 1)
+    except ValueError:
+        return word
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     arguments = build_parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal has every script
     try:
         arguments.action(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except InputError as error:
         print(f"fairssl: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        print("\nfairssl: stopped. The same command resumes from the last model.", file=sys.stderr)
+        resumes = " The same command resumes from the last model."
+        print(f"\nfairssl: stopped.{resumes * (arguments.action is run_command)}", file=sys.stderr)
         return 130
     return 0

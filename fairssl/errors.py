@@ -1,5 +1,6 @@
 """The one error that bad input raises, and help with wording it."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -11,7 +12,25 @@ class InputError(ValueError):
 def unknown_name(kind: str, name: object, known: Iterable[object]) -> InputError:
     """Describe a name that is not among the known ones, and suggest the nearest."""
     choices = [str(choice) for choice in known]
-    nearest = get_close_matches(str(name).lower(), choices, n=1)
-    suggestion = f" Did you mean {nearest[0]!r}?" if nearest else ""
-    listed = ", ".join(choices[:30]) + (", ..." if len(choices) > 30 else "")
+    spelling = {choice.lower(): choice for choice in choices}
+    nearest = get_close_matches(str(name).lower(), spelling, n=1)
+    suggestion = f" Did you mean {spelling[nearest[0]]!r}?" if nearest else ""
+    listed = ", ".join(map(shortened, choices[:30])) + (", ..." if len(choices) > 30 else "")
     return InputError(f"Unknown {kind} {name!r}.{suggestion} Choose from: {listed}.")
+
+
+def shown(value: object) -> str:
+    """Quote a user's value in a message."""
+    return repr(shortened(value)) if isinstance(value, str) else shortened(value)
+
+
+def shortened(value: object, length: int = 60) -> str:
+    """Write a user's value on one short line."""
+    text = printable(value)
+    half = (length - 3) // 2  # names that begin alike often end differently
+    return text if len(text) <= length else f"{text[:half]}...{text[-half:]}"
+
+
+def printable(value: object) -> str:
+    """Keep a user's text from moving the cursor or starting a line."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(value))

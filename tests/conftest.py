@@ -1,3 +1,4 @@
+import hypothesis
 import matplotlib
 import matplotlib.pyplot as plt
 import pytest
@@ -5,6 +6,8 @@ import pytest
 import fairssl
 
 matplotlib.use("agg")
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)

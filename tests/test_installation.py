@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.helpers import table_with
 from tools.book import ROOT
 
 pytestmark = pytest.mark.slow
@@ -50,6 +51,10 @@ def test_an_installed_copy_runs_a_recipe_and_loads_its_records(package, tmp_path
     assert python("-m", "fairssl", "--version", PYTHONPATH=str(site)).startswith("fairssl ")
     printed = call(commands[0], "run", "digits", "--jobs", "2", PYTHONPATH=str(site))
     assert "mixmatch, 30 labels, mean of 3 seed(s)" in printed
+
+    table_with(a=(2, 4, 10)).to_csv("table.csv")
+    call(commands[0], "audit", "table.csv", "--html", "report.html", PYTHONPATH=str(site))
+    assert "<figure>" in Path("report.html").read_text(encoding="utf-8")
 
     code = "import fairssl; print(fairssl.__file__)\n"
     code += "for name in ('cifar10', 'runs/digits-quick'): print(len(fairssl.load_record(name)))"

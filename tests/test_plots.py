@@ -45,6 +45,20 @@ def test_the_accuracy_plot_puts_the_best_baseline_on_top_and_marks_harm():
     assert points["SSL, gain"] == [[0.9, 1]]
 
 
+def test_the_interval_plot_draws_the_ends_and_names_what_is_undetermined():
+    table = pd.concat([table_with(a=(2, 4, 10))] * 10 + [table_with(b=(8, 9, 9))])
+    by_group = benefit_ratio(table).by_group
+    ax = plots.intervals_by_group(by_group)
+    (segment,) = ax.collections[1].get_segments()
+    np.testing.assert_allclose(segment[:, 0], by_group.loc["a", ["low", "high"]])
+    assert [(text.get_text(), text.get_position()[1]) for text in ax.texts] == [("undetermined", 1)]
+
+
+def test_without_ratios_a_result_plots_its_gains():
+    ax = benefit_ratio(table_with(a=(2, 4, 10), b=(5, 4, 9)), ideal=None).plot()
+    np.testing.assert_allclose(ax.collections[0].get_offsets(), [[20, 0], [-10, 1]])
+
+
 def test_curves_are_means_over_seeds_and_their_names_do_not_overlap():
     ax = plots.history_by_group(history_of(*"abcdefghij"))
     np.testing.assert_allclose(ax.lines[0].get_xydata(), [[10, 0.2], [20, 0.3]])
@@ -76,6 +90,7 @@ def test_names_that_look_like_mathematics_stay_text():
     for ax in [
         result.plot(),
         plots.accuracy_by_group(result.by_group),
+        plots.intervals_by_group(result.by_group),
         plots.history_by_group(history_of(name)),
         plots.image_grid({name: np.zeros((2, 1, 8, 8))}),
     ]:

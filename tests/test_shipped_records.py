@@ -3,12 +3,12 @@
 import pytest
 
 from fairssl import benefit_ratio, load_record
+from fairssl.benefit.wording import METHOD_NAMES
 from fairssl.experiments.folder import read_index
 from fairssl.experiments.plan import distinct_fits, plan
 from fairssl.experiments.presets import resolve
 from fairssl.experiments.recipes import read_recipe
 from fairssl.experiments.records import PARTS, SHIPPED
-from fairssl.plots.style import METHOD_NAMES
 from tools.book import ROOT
 
 PRESETS = {"cifar10": "photos", "digits": "digits"}

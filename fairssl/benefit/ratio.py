@@ -1,54 +1,30 @@
-"""The benefit ratio of Zhu, Luo and Liu (2022), from a predictions table."""
+"""The benefit ratio of Zhu, Luo and Liu (2022), from a table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
-from fairssl.benefit.table import MODELS, check_table, is_correct
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class BenefitRatio:
-    """What `benefit_ratio` found.
-
-    Attributes
-    ----------
-    by_group
-        One row per group, or per value of `by` and group. ``n`` is the number
-        of test examples in a seed. ``baseline``, ``semi`` and ``ideal`` are
-        accuracies, averaged over seeds; ``gain`` is semi less baseline; and
-        ``benefit_ratio`` is the gain divided by ideal less baseline.
-    """
-
-    by_group: pd.DataFrame
-
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Plot each group's ratio against its baseline accuracy, and return the axes."""
-        from fairssl.plots.ratios import ratio_against_baseline  # Matplotlib is slow to import
-
-        return ratio_against_baseline(self.by_group, ax)
-
-    def __repr__(self) -> str:
-        return self.by_group.to_string(float_format="{:.3f}".format, na_rep="undefined")
-
-    def _repr_html_(self) -> str:
-        return self.by_group.to_html(float_format="{:.3f}".format, na_rep="undefined", border=0)
+from fairssl.benefit.columns import IDEAL, Columns, Proxy
+from fairssl.benefit.experiments import split
+from fairssl.benefit.result import BenefitRatio
+from fairssl.benefit.summary import group_figures, overall_figures
+from fairssl.benefit.table import with_index_as_columns
+from fairssl.errors import InputError
 
 
 def benefit_ratio(
     table: pd.DataFrame,
     *,
     label: str = "label",
-    group: str = "group",
+    group: str | Sequence[str] = "group",
     baseline: str = "baseline",
     semi: str = "semi",
-    ideal: str = "ideal",
+    ideal: str | None = IDEAL,
+    proxy: Proxy | None = None,
     seed: str | None = None,
+    example: str | None = None,
+    n: str | None = None,
     by: str | Sequence[str] | None = None,
 ) -> BenefitRatio:
     r"""Measure how much of its possible gain each group got from SSL.
@@ -58,20 +34,33 @@ def benefit_ratio(
 
     Accuracies are averaged over seeds before dividing, since one seed's small
     denominator would dominate an average of ratios. Where the ideal model is no
-    better than the baseline the ratio is undefined, and is NaN: a negative
-    denominator would make harm look like benefit.
+    better than the baseline the ratio is NaN: a negative denominator would make
+    harm look like benefit.
 
     Parameters
     ----------
     table
-        One row per seed and test example.
-    label, group
-        The columns that hold the true label and the group.
-    baseline, semi, ideal
-        The columns that hold each model's predicted label.
+        Predictions, with a row for each seed and test example. Or accuracies,
+        with a row for each seed and group, and no column of labels.
+    label
+        The column of true labels.
+    group
+        The column of groups. With several, each combination is a group.
+    baseline, semi
+        The columns of each model's predicted labels, or of its accuracies.
+    ideal
+        The same for the ideal model. If this is None, or is left out and the
+        table has no such column, there are gains but no ratios.
+    proxy
+        An accuracy to assume in place of an ideal model's: one fraction, a
+        mapping from each group to a fraction, or the name of a column.
     seed
-        The column that tells repeated runs apart. By default ``"seed"``, if
-        the table has it.
+        The column that tells repeated runs apart.
+    example
+        The column that shows which rows are the same test example.
+    n
+        In a table of accuracies, the column of test sizes. Like `seed` and
+        `example`, it is by default the column of that name, if there is one.
     by
         Columns that split the table into experiments, such as
         ``["method", "n_labeled"]``. A table that mixes experiments needs it.
@@ -80,24 +69,46 @@ def benefit_ratio(
     -------
     BenefitRatio
     """
-    by = [by] if isinstance(by, str) else list(by or [])
-    if seed is None and "seed" in getattr(table, "columns", []):
-        seed = "seed"
-    check_table(table, [label, group, baseline, semi, ideal, *([seed] if seed else [])], by)
-    table = table.reset_index(drop=True)
+    if not isinstance(table, pd.DataFrame):
+        raise InputError(
+            f"The table must be a pandas DataFrame, not {type(table).__name__}. "
+            "To read a file, use fairssl.audit."
+        )
+    columns = Columns(label, group, baseline, semi, ideal, proxy, seed, example, n, by)
+    return measure(with_index_as_columns(table), columns)
 
-    predictions = dict(zip(MODELS, [baseline, semi, ideal], strict=True))
-    correct = pd.DataFrame(
-        {model: is_correct(table, label, predictions[model]) for model in MODELS}
+
+def measure(table: pd.DataFrame, columns: Columns, notes: Sequence[str] = ()) -> BenefitRatio:
+    """Work out the figures of each experiment, and put them into tables."""
+    columns, notes = columns.settled(list(table.columns)), list(notes)
+    has_ideal = columns.ideal is not None or columns.proxy is not None
+    settings, index, groups, overall = [], [], [], []
+    for experiment in split(table, columns, notes):
+        figures = group_figures(experiment.estimates, has_ideal)
+        groups.append(figures)
+        overall.append(overall_figures(experiment.estimates, experiment.groups, figures, has_ideal))
+        settings.append(experiment.setting)
+        index += [(*experiment.setting, name) for name in experiment.groups]
+
+    by_group = pd.DataFrame(
+        {name: np.concatenate([each[name] for each in groups]) for name in groups[0]},
+        index=make_index(index, [*columns.experiments, "group"]),
     )
-    keys = [table[column] for column in by] + [table[group].rename("group")]
-    runs = correct.groupby([*keys, table[seed]] if seed else keys, observed=True)
-    per_seed = runs.mean().assign(n=runs.size())
-    result = per_seed.groupby(level=list(range(len(keys))), observed=True).mean()[["n", *MODELS]]
+    reasons = by_group.pop("reason")
+    if by_group["n"].notna().all():
+        by_group["n"] = by_group["n"].astype(int)
+    return BenefitRatio(
+        by_group=by_group,
+        overall=pd.DataFrame(overall, index=make_index(settings, columns.experiments))
+        if columns.experiments
+        else pd.Series(overall[0]),
+        undetermined=reasons[reasons != ""],
+        notes=tuple(dict.fromkeys(notes)),
+    )
 
-    result["n"] = result["n"].round().astype(int)
-    result["gain"] = result["semi"] - result["baseline"]
-    room = result["ideal"] - result["baseline"]
-    # Equal accuracies can differ by a rounding error once they are averaged.
-    result["benefit_ratio"] = result["gain"] / room.where(room > 1e-12)
-    return BenefitRatio(result)
+
+def make_index(keys: list[tuple], names: list[str]) -> pd.Index:
+    """An index with a level for each name."""
+    if len(names) == 1:
+        return pd.Index([key for (key,) in keys], name=names[0], tupleize_cols=False)
+    return pd.MultiIndex.from_tuples(keys, names=names)

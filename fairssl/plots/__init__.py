@@ -3,6 +3,7 @@
 from fairssl.plots.accuracies import accuracy_by_group
 from fairssl.plots.curves import history_by_group
 from fairssl.plots.examples import image_grid
+from fairssl.plots.intervals import intervals_by_group
 from fairssl.plots.ratios import ratio_against_baseline
 from fairssl.plots.style import use_style
 
@@ -10,6 +11,7 @@ __all__ = [
     "accuracy_by_group",
     "history_by_group",
     "image_grid",
+    "intervals_by_group",
     "ratio_against_baseline",
     "use_style",
 ]

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from fairssl.benefit.wording import title
 from fairssl.plots.labels import name_points
 from fairssl.plots.style import (
     GREY,
     MARKERS,
-    METHOD_NAMES,
     PALETTE,
     as_percent,
     as_text,
@@ -21,13 +21,17 @@ MOST_NAMES = 20
 
 
 def ratio_against_baseline(by_group: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Draw one point per group, and the least-squares line through each experiment.
+    """Draw one point per group, and a line through each experiment.
+
+    The line is fitted by least squares, with each group weighed by its size
+    times its room to improve. A point whose interval is unbounded is hollow.
 
     Parameters
     ----------
     by_group
         The `by_group` table of a `fairssl.benefit_ratio` result. Groups whose
-        ratio is undefined are counted under the axis. Up to 20 points are named.
+        ratio is undefined are counted under the axis. Up to 20 points are named,
+        and get their intervals.
     ax
         Where to draw.
     """
@@ -39,11 +43,16 @@ def ratio_against_baseline(by_group: pd.DataFrame, ax: Axes | None = None) -> Ax
     ax.axhline(0, color=GREY, linewidth=0.8)
     for (values, rows), colour, marker in zip(experiments, cycle(PALETTE), cycle(MARKERS)):
         accuracy, ratio = rows["baseline"].to_numpy(), rows["benefit_ratio"].to_numpy()
-        name = ", ".join(describe(*pair) for pair in zip(levels, values, strict=True))
-        ax.scatter(accuracy, ratio, color=colour, marker=marker, label=as_text(name), zorder=3)
+        name = as_text(title(dict(zip(levels, values, strict=True))))
+        fill = ["white" if unbounded else colour for unbounded in np.isinf(rows["low"])]
+        ax.scatter(accuracy, ratio, c=fill, edgecolors=colour, marker=marker, label=name, zorder=3)
+        if len(defined) <= MOST_NAMES:
+            bounded = rows[np.isfinite(rows["low"])]
+            ax.vlines(bounded["baseline"], bounded["low"], bounded["high"], colour, alpha=0.3)
         if len(rows) > 2 and np.ptp(accuracy) > 1e-9:
+            weights = rows["n"].fillna(1) * (rows["ideal"] - rows["baseline"])
             ends = np.array([accuracy.min(), accuracy.max()])
-            line = np.polyval(np.polyfit(accuracy, ratio, 1), ends)
+            line = np.polyval(np.polyfit(accuracy, ratio, 1, w=np.sqrt(weights)), ends)
             ax.plot(ends, line, color=colour, linestyle="--", linewidth=1, alpha=0.7)
 
     caption = "Baseline accuracy"
@@ -51,6 +60,8 @@ def ratio_against_baseline(by_group: pd.DataFrame, ax: Axes | None = None) -> Ax
         caption += (
             f"\n{undefined} of {len(by_group)} not shown: ideal model no better than baseline"
         )
+    if np.isinf(defined["low"]).any():
+        caption += "\nHollow: undetermined, since the room to improve could be zero"
     ax.set(xlabel=caption, ylabel="Benefit ratio")
     ax.xaxis.set_major_formatter(as_percent)
     ax.margins(0.1)
@@ -61,10 +72,3 @@ def ratio_against_baseline(by_group: pd.DataFrame, ax: Axes | None = None) -> Ax
         points = defined[["baseline", "benefit_ratio"]].to_numpy()
         name_points(ax, points, defined.index.get_level_values(-1))
     return ax
-
-
-def describe(column: str, value: object) -> str:
-    """Word one setting of an experiment for the legend."""
-    if column == "method":
-        return METHOD_NAMES.get(str(value), str(value))
-    return f"{value} labels" if column == "n_labeled" else f"{column} {value}"

@@ -1,0 +1,197 @@
+"""Making cells equal that mean the same: ``1`` and ``1.0``, ``Cat`` and ``cat``.
+
+The work is done once for each distinct value, not for each row.
+"""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+
+from fairssl.benefit.columns import SETTING_COLUMNS, Columns
+from fairssl.benefit.table import cell, factorize
+from fairssl.errors import InputError, printable, shown
+
+NUMBER = re.compile(r"[+-]?(\d{1,30}([.,]\d{0,40})?|[.,]\d{1,40})(e[+-]?\d{1,3})?")
+# Numbers that are more likely names: 007, 12e4, and 1,000, whose comma could be either kind.
+CODE = re.compile(r"0\d.*|\d+e\d+|\d{1,3}[.,]\d{3}|\+.*")
+THOUSANDS = re.compile(r"[1-9]\d{0,2}([,. '])\d{3}(\1\d{3})*")
+INVISIBLE = re.compile(r"[\ufeff\u200b\u200e\u200f\u00ad]|\x1b\[[\d;]*m")  # and colour codes
+BLANK = re.compile(r"|:?-{2,}:?|```")  # Markdown's rules and fences too
+MISSING = re.compile(r"na|n/a|nan|null|none|<na>|-?inf|\\n|#n/a|#[a-z/0]+[!?]")
+
+
+def tidy(value: object) -> str:
+    """Write a cell as text, without stray spaces or invisible characters."""
+    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    text = printable(INVISIBLE.sub("", text))
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def folded(text: str) -> str:
+    """Remove the differences of letter case and of character width."""
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+def spelling(name: object) -> str:
+    """What is left of a column's name without case, spaces and the like."""
+    return re.sub(r"[\s_-]+", "_", folded(tidy(name)).lstrip("# "))  # NumPy comments it out
+
+
+def as_class(text: str) -> Hashable:
+    """The value by which a label or a prediction is compared."""
+    text = folded(text)
+    if text in ("true", "false"):
+        return text == "true"
+    if NUMBER.fullmatch(digits := text.replace("\N{MINUS SIGN}", "-")):
+        number = Decimal(digits.replace(",", "."))  # exact, however long a class's ID is
+        return int(number) if number == int(number) else float(number)
+    return text
+
+
+def as_name(text: str) -> Hashable:
+    """The same for a group or a setting, where ``3.10`` is not ``3.1``."""
+    value = as_class(text)
+    if isinstance(value, str) or CODE.fullmatch(text.lower()):
+        return folded(text)
+    return folded(text).replace(",", ".") if isinstance(value, float) else value
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A column as codes, and the tidied text of each code. An empty cell is ``""``."""
+
+    codes: np.ndarray
+    texts: list[str]
+
+    @classmethod
+    def of(cls, table: pd.DataFrame, column: str) -> "Cells":
+        """Encode a column."""
+        codes, values = factorize(table, column)
+        texts = [tidy(value) for value in values.tolist()] + [""]  # which the code -1 picks
+        return cls((codes % len(texts)).astype(np.min_scalar_type(len(texts))), texts)
+
+    def where(self, passes: Iterable[object]) -> np.ndarray:
+        """Spread a yes or no for each text over the rows."""
+        return np.array([bool(each) for each in passes])[self.codes]
+
+    def counts(self) -> Counter[str]:
+        """How many rows have each text that is not empty."""
+        counts: Counter[str] = Counter()
+        for text, count in zip(self.texts, np.bincount(self.codes).tolist(), strict=False):
+            counts[text] += count
+        return Counter({text: count for text, count in counts.items() if text and count})
+
+    def column(self, meaning: dict[str, Hashable]) -> pd.Categorical:
+        """Replace each text by its meaning. Texts that have none become empty cells."""
+        used = {meaning[text] for text in self.texts if text in meaning}
+        values = sorted(used, key=lambda value: (isinstance(value, str), value))
+        code_of = {value: code for code, value in enumerate(values)}
+        codes = np.array([code_of.get(meaning.get(text), -1) for text in self.texts], np.int32)
+        return pd.Categorical.from_codes(codes[self.codes], pd.Index(values))
+
+
+def clean(table: pd.DataFrame, columns: Columns, exact: bool, notes: list[str]) -> pd.DataFrame:
+    """Drop the rows that hold no data, and give each column's cells their meaning."""
+    columns = columns.settled(list(table.columns))
+    used = [name for name in dict.fromkeys([*columns.named, *SETTING_COLUMNS]) if name in table]
+    classes = [name for name in dict.fromkeys([columns.label, *columns.models]) if name in table]
+    only_ids = columns.example not in [*classes, *columns.groups, *columns.experiments]
+    cells = {
+        name: Cells.of(table, name) for name in used if not (only_ids and name == columns.example)
+    }
+
+    if (no_data := holds_no_data(cells, columns, table)).any():
+        table = table[~no_data]
+        cells = {name: Cells(each.codes[~no_data], each.texts) for name, each in cells.items()}
+
+    result = {name: table[name] for name in table.columns}
+    for name in cells.keys() - classes:
+        key = as_count(cells[columns.baseline]) if name == columns.n else as_name
+        meaning = merge({name: cells[name]}, str if exact and name != columns.n else key, notes)
+        if len({type(value) for value in meaning.values()}) > 1:
+            meaning = {text: str(value) for text, value in meaning.items()}
+        result[name] = cells[name].column(meaning)
+    meaning = merge({name: cells[name] for name in classes}, str if exact else as_class, notes)
+    result |= {name: cells[name].column(meaning) for name in classes}
+    if columns.example is not None and only_ids:
+        result[columns.example] = clean_ids(table[columns.example])
+    return pd.DataFrame(result, index=table.index)
+
+
+def holds_no_data(cells: dict[str, Cells], columns: Columns, table: pd.DataFrame) -> np.ndarray:
+    """Find blank rows, ruled lines, and headers repeated where files were joined."""
+    blank, header = np.ones((2, len(table)), dtype=bool)
+    for name, each in cells.items():
+        blank &= each.where(map(BLANK.fullmatch, each.texts))
+        if name in (columns.baseline, columns.semi):
+            header &= each.where(spelling(text) == spelling(name) for text in each.texts)
+    if columns.example is not None and columns.example not in cells:
+        ids = table[columns.example][blank].astype("string").fillna("")
+        blank[blank] = ~ids.str.contains(r"\d").to_numpy(bool)  # an example with no answers is data
+    return blank | header
+
+
+def merge(
+    cells: dict[str, Cells], key: Callable[[str], Hashable], notes: list[str]
+) -> dict[str, Hashable]:
+    """Give texts with one key one meaning: its number, or the first column's usual spelling."""
+    meaning: dict[str, Hashable] = {}
+    usual: dict[Hashable, Hashable] = {}
+    for name, each in cells.items():
+        counts, first, merged = each.counts(), dict[Hashable, str](), []
+        for text in sorted(counts, key=lambda text: (-counts[text], text)):
+            value = key(text)
+            is_word = isinstance(value, str) and not NUMBER.fullmatch(value)
+            meaning[text] = usual.setdefault(value, text if is_word else value)
+            if is_word and first.setdefault(value, text) != text:
+                merged.append(f"{shown(first[value])} and {shown(text)}")
+        if merged:
+            notes.append(
+                f"In column {name!r}, spellings such as {merged[0]} were taken to be the same. "
+                "To keep them apart, use exact=True (--exact)."
+            )
+    return meaning
+
+
+def as_count(accuracies: Cells) -> Callable[[str], Hashable]:
+    """Read 1,000 or 1.000 as a thousand, unless the accuracies use that mark for decimals."""
+
+    def key(text: str) -> Hashable:
+        match = THOUSANDS.fullmatch(text)
+        if match and (match[1] == " " or not any(match[1] in each for each in accuracies.texts)):
+            text = text.replace(match[1], "")
+        return as_class(text)
+
+    return key
+
+
+def clean_ids(ids: pd.Series) -> pd.Series:
+    """Tidy a column with too many distinct values to treat one by one."""
+    if not isinstance(ids.dtype, pd.StringDtype):
+        return ids
+    return ids.str.strip().str.replace(r"^(\d+)[.,]0$", r"\1", regex=True)
+
+
+def refuse_missing(table: pd.DataFrame, columns: Columns) -> None:
+    """In a cleaned table, ``NA`` is a class only as a label and a prediction, among other words."""
+    if columns.label not in table:
+        return
+    models = columns.settled(list(table.columns)).models
+    values = {name: set(table[name].dropna().unique()) for name in [columns.label, *models]}
+    labels, predicted = values[columns.label], set().union(*(values[name] for name in models))
+    words = {value for value in labels | predicted if isinstance(value, str)}
+    marks = {word for word in words if MISSING.fullmatch(folded(word))}
+    if labels & words - marks:
+        marks -= {word for word in labels & marks if word in predicted or folded(word) == "none"}
+    for name in values:
+        if found := list(values[name] & marks):
+            raise InputError(
+                f"{cell(table, name, table[name].isin(found).to_numpy())}, which marks a missing "
+                "value. Fill it in, or remove the row. If it is a class, use exact=True (--exact)."
+            )

@@ -1,0 +1,67 @@
+"""From rows of text, as a CSV file or a sheet gives them, to a table."""
+
+from collections.abc import Iterator
+from itertools import chain, islice
+from operator import itemgetter
+
+import pandas as pd
+import pyarrow
+
+from fairssl.auditing.header import choose_columns, header_score
+from fairssl.auditing.text import HEAD
+from fairssl.benefit.columns import Columns
+from fairssl.errors import InputError, shown
+
+BATCH = 50_000
+
+
+def batches(rows: Iterator[list[str]], columns: Columns) -> Iterator[pd.DataFrame]:
+    """Yield the needed columns as text, indexed by the row numbers that a spreadsheet shows."""
+    head = list(islice(rows, HEAD))
+    scores = list(map(header_score(columns), head))
+    if not any(cells for _, cells in scores):
+        raise InputError(f"The table is empty, or starts below row {HEAD}.")
+    top = scores.index(max(scores))
+    header, body = head[top], head[top + 1 :]
+    if has_row_names(header, body):
+        header = ["", *header]
+    positions = choose_columns(header, columns)
+
+    rows, first, width = chain(body, rows), top + 2, len(header)
+    pick = itemgetter(*positions.values(), 0)  # the 0 makes it a tuple, however few columns
+    step = len(positions) + 1
+    while True:
+        flat: list[str] = []  # a list for each row would keep the garbage collector busy
+        for number, row in enumerate(islice(rows, BATCH), first):
+            flat += pick(row if len(row) == width else fitted(row, width, number))
+        cells = {name: as_strings(flat[at::step]) for at, name in enumerate(positions)}
+        batch = pd.DataFrame(cells, index=pd.RangeIndex(first, first + len(flat) // step))
+        yield batch
+        if len(batch) < BATCH:
+            return
+        first += BATCH
+
+
+def as_strings(cells: list[str]) -> pd.arrays.ArrowStringArray:
+    """Store text compactly."""
+    return pd.arrays.ArrowStringArray(pyarrow.array(cells, pyarrow.large_string()))
+
+
+def has_row_names(header: list[str], body: list[list[str]]) -> bool:
+    """R writes a name before each row, and no cell above those names."""
+    rows = [row for row in body if row]
+    return (
+        all(len(row) == len(header) + 1 and row[-1].strip() for row in rows)
+        and len({row[0] for row in rows}) == len(rows) > 1
+        and all(row[0].isdecimal() for row in rows)
+    )
+
+
+def fitted(row: list[str], width: int, number: int) -> list[str]:
+    """Give a row as many cells as the header has. Only empty cells may be cut."""
+    if extra := [cell for cell in row[width:] if cell.strip()]:
+        raise InputError(
+            f"Row {number} has more cells than the header's {width}: {shown(extra[0])} is in no "
+            "column. A cell that contains the separator needs quotation marks."
+        )
+    return (row + [""] * width)[:width]

@@ -1,0 +1,118 @@
+"""Confidence intervals for a mean, and Fieller's for a ratio of two means."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtri, stdtrit
+
+from fairssl.benefit.estimates import Estimates, variance_of
+
+CONFIDENCE = 0.95
+ROUNDING = 1e-12  # equal accuracies can differ by this much once they are averaged
+MANY = 1e9  # degrees of freedom that stand for infinitely many
+
+
+@dataclass(frozen=True)
+class Means:
+    """Many sets of k estimated means, each set with the two parts of its covariance."""
+
+    value: np.ndarray  # [sets, k]
+    seed_part: np.ndarray  # [sets, k, k]
+    example_part: np.ndarray  # [sets, k, k]
+    seeds: np.ndarray  # [sets]
+    n: np.ndarray  # [sets]
+
+
+def by_group(estimates: Estimates, *weights: np.ndarray) -> Means:
+    """Form k weighted sums of each group's accuracies, such as its gain and its room."""
+    rows = np.array(weights)  # [k, 3]
+    return Means(
+        estimates.accuracy @ rows.T,
+        rows @ estimates.seed_part @ rows.T,
+        rows @ estimates.example_part @ rows.T,
+        estimates.seeds,
+        estimates.n,
+    )
+
+
+def across_groups(estimates: Estimates, *weights: np.ndarray) -> Means:
+    """Form k sums over all groups, each with weights [groups, 3]."""
+    rows = np.stack(weights, axis=1)  # [groups, k, 3]
+    # Summing within each seed first keeps the way that a seed moves groups together.
+    scatter = np.einsum("gki,gsi->ks", rows, estimates.scatter)
+    return Means(
+        np.einsum("gki,gi->k", rows, estimates.accuracy)[None],
+        (scatter @ scatter.T)[None],
+        (rows @ estimates.example_part @ rows.transpose(0, 2, 1)).sum(axis=0)[None],
+        estimates.seeds.max(keepdims=True),
+        estimates.n.sum(keepdims=True),
+    )
+
+
+def caution(freedom: np.ndarray | float) -> np.ndarray:
+    """The factor that takes an estimated variance to its upper 75% confidence limit."""
+    return freedom / chdtri(freedom, 0.75)
+
+
+def squared_margin(means: Means, weights: np.ndarray) -> np.ndarray:
+    """Scale the covariance by Student's t squared, to suit one weighted sum: [sets, k, k].
+
+    Satterthwaite's rule gives the degrees of freedom: few if the seed part
+    dominates, and many if the example part does. As published it covers too
+    rarely with two or three seeds, since seeds that agree by luck then claim many
+    degrees of freedom. So it is given a cautious estimate of the seed part.
+    """
+    of_seeds, of_examples = np.maximum([means.seeds - 1, means.n - 1], 1)
+    seed_part = variance_of(weights, means.seed_part) * caution(of_seeds)
+    example_part = np.maximum(variance_of(weights, means.example_part), ROUNDING**2)
+    share = seed_part / (seed_part + example_part)
+    freedom = 1 / np.maximum(share**2 / of_seeds + (1 - share) ** 2 / of_examples, 1 / MANY)
+    quantile = stdtrit(freedom, (1 + CONFIDENCE) / 2)
+    return quantile[:, None, None] ** 2 * (means.seed_part + means.example_part)
+
+
+def least_margin(n: np.ndarray) -> np.ndarray:
+    """The rule of three: what no example in n shows may still happen to 3 in n.
+
+    Without it, models that agree on every example of a small group would get
+    an interval of width zero.
+    """
+    return 3 / n
+
+
+def mean_interval(means: Means) -> tuple[np.ndarray, np.ndarray]:
+    """The lower and upper end for single means."""
+    squared = squared_margin(means, np.ones(1))[:, 0, 0]
+    margin = np.sqrt(np.maximum(squared, least_margin(means.n) ** 2))
+    return means.value[:, 0] - margin, means.value[:, 0] + margin
+
+
+def fieller(means: Means, least: np.ndarray | float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Divide the first mean by the second, and return the ratio with its two ends.
+
+    The interval holds every r for which ``top - r * bottom`` is within its
+    margin of error of zero. No margin is taken to be below `least`.
+
+    If the bottom is not positive, all three are NaN. If it is within its own
+    margin of zero, no r is too large, and the ends are infinite.
+    """
+    top, bottom = means.value.T
+    defined = bottom > ROUNDING
+    ratio = top / np.where(defined, bottom, np.nan)
+
+    # Write r = ratio + step. Then top - r * bottom = residual - step * bottom, where
+    # residual = top - ratio * bottom is zero in this sample, but is noisy.
+    weights = np.stack([np.ones_like(ratio), -np.nan_to_num(ratio)], axis=1)
+    margins = squared_margin(means, weights)
+    of_residual = np.maximum(variance_of(weights, margins), least**2)
+    of_bottom = np.maximum(margins[:, 1, 1], least**2)
+    of_both = (weights * margins[:, 1]).sum(axis=1)
+
+    # Solve (step * bottom)² = of_residual - 2 step of_both + step² of_bottom.
+    clearance = bottom**2 - of_bottom
+    bounded = clearance > 0
+    clearance = np.where(bounded, clearance, 1)
+    centre = ratio - of_both / clearance
+    half_width = np.sqrt(of_both**2 + clearance * of_residual) / clearance
+    half_width = np.where(bounded, half_width, np.inf)
+    return ratio, centre - half_width, centre + half_width

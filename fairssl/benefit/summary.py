@@ -1,0 +1,106 @@
+"""From one experiment's estimates to its figures: by group, and overall."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit
+
+from fairssl.benefit import intervals
+from fairssl.benefit.equality import equal_p_value
+from fairssl.benefit.estimates import GAIN, ROOM, Estimates
+from fairssl.benefit.intervals import ROUNDING
+from fairssl.benefit.trend import trend
+
+NO_IDEAL = "there is no ideal model, and no proxy for one"
+NO_ROOM = "the ideal accuracy is no better than the baseline's"
+LITTLE_ROOM = "the room to improve could be zero, so the interval is unbounded"
+NO_NOISE = "the table gives no test size and no second seed to judge the noise by"
+ONE_SEED = "the group is in only one of the seeds"
+
+
+def group_figures(estimates: Estimates, has_ideal: bool) -> dict[str, np.ndarray]:
+    """The columns of `by_group`, and the ``reason`` for each undetermined ratio."""
+    baseline, semi, ideal = estimates.accuracy.T
+    ratio, low, high = intervals.fieller(
+        intervals.by_group(estimates, GAIN, ROOM), intervals.least_margin(estimates.n)
+    )
+    gain_low, gain_high = intervals.mean_interval(intervals.by_group(estimates, GAIN))
+    no_noise, one_seed = unknown_noise(estimates), (estimates.seeds == 1) & several(estimates)
+    for end in (low, high, gain_low, gain_high):
+        end[no_noise | one_seed] = np.nan
+
+    causes = {
+        NO_IDEAL: np.full(len(ratio), not has_ideal),
+        NO_ROOM: np.isnan(ratio),
+        ONE_SEED: one_seed,
+        NO_NOISE: no_noise,
+        LITTLE_ROOM: np.isinf(low),
+    }
+    return {
+        "n": np.where(np.isinf(estimates.n), np.nan, estimates.n.round()),
+        "baseline": baseline,
+        "semi": semi,
+        "ideal": ideal if has_ideal else np.full(len(ideal), np.nan),
+        "gain": np.where(abs(semi - baseline) > ROUNDING, semi - baseline, 0),
+        "benefit_ratio": ratio,
+        "low": low,
+        "high": high,
+        "gain_low": gain_low.clip(-1, 1),
+        "gain_high": gain_high.clip(-1, 1),
+        "logit_ratio": logit_ratio(estimates.accuracy, ~np.isnan(ratio)),
+        "reason": np.select(list(causes.values()), list(causes), ""),
+    }
+
+
+def several(estimates: Estimates) -> bool:
+    """Whether the experiment has more than one seed."""
+    return estimates.scatter.shape[1] > 1
+
+
+def unknown_noise(estimates: Estimates) -> np.ndarray:
+    """Which groups have neither a test size nor seeds that differ."""
+    return np.isinf(estimates.n) & (abs(estimates.scatter).max(axis=(1, 2)) < ROUNDING)
+
+
+def logit_ratio(accuracy: np.ndarray, defined: np.ndarray) -> np.ndarray:
+    """The benefit ratio of the log-odds of being right. Accuracies of 0 and 1 have none."""
+    finite = (accuracy > ROUNDING) & (accuracy < 1 - ROUNDING) & defined[:, None]
+    log_odds = logit(np.where(finite, accuracy, np.nan))
+    return (log_odds @ GAIN) / (log_odds @ ROOM)
+
+
+def overall_figures(
+    estimates: Estimates, names: pd.Index, figures: dict[str, np.ndarray], has_ideal: bool
+) -> dict[str, Any]:
+    """The entries of `overall`."""
+    ratios, gains = figures["benefit_ratio"], figures["gain"]
+    defined = ratios[~np.isnan(ratios)]
+    sizes = np.where(np.isinf(estimates.n), 1, estimates.n)
+
+    everyone = intervals.across_groups(estimates, np.outer(sizes / sizes.sum(), GAIN))
+    gain_low, gain_high = np.clip(intervals.mean_interval(everyone), -1, 1)[:, 0]
+    p_value = slope = slope_low = slope_high = np.nan
+    if len(defined) > 1:
+        p_value = equal_p_value(estimates)
+        slope, slope_low, slope_high = trend(estimates, sizes)
+    if unknown_noise(estimates).all():
+        gain_low = gain_high = p_value = slope_low = slope_high = np.nan
+
+    ranked = ratios if has_ideal else gains
+    return {
+        "seeds": estimates.scatter.shape[1],
+        "describes": "method" if several(estimates) else "fixed models",
+        "gain": everyone.value.item(),
+        "gain_low": gain_low,
+        "gain_high": gain_high,
+        "mean": defined.mean() if len(defined) else np.nan,
+        "std": defined.std(ddof=1) if len(defined) > 1 else np.nan,
+        "worst_group": None if np.isnan(ranked).all() else names.tolist()[np.nanargmin(ranked)],
+        "harmed": names[gains < 0].tolist(),
+        "clearly_harmed": names[figures["gain_high"] < 0].tolist(),
+        "equal_p_value": p_value,
+        "trend": slope,
+        "trend_low": slope_low,
+        "trend_high": slope_high,
+    }

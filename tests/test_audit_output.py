@@ -1,0 +1,167 @@
+"""The audit's command, its JSON and its report."""
+
+import base64
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+
+from fairssl import InputError, audit, benefit_ratio
+from fairssl.benefit.simulation import simulate
+from fairssl.cli import main
+from tests.helpers import table_with
+
+TABLE = pd.concat(
+    [table_with(rich=(6, 9, 10), poor=(4, 2, 8))] * 30
+    + [table_with(few=(5, 9, 6), level=(7, 7, 7))]
+)
+
+
+@pytest.fixture(autouse=True)
+def file(isolated):
+    TABLE.to_csv("table.csv")
+
+
+def printed_json(capsys, *arguments):
+    assert main(["audit", *arguments, "--json"]) == 0
+    return json.loads(capsys.readouterr().out, parse_constant=pytest.fail)
+
+
+def plotted_texts(page):
+    pictures = [base64.b64decode(each) for each in re.findall('base64,([^"]+)"', page)]
+    return [list(ElementTree.fromstring(picture).itertext()) for picture in pictures]
+
+
+def test_the_command_prints_a_table_and_a_verdict(capsys):
+    assert main(["audit", "table.csv"]) == 0
+    words = " ".join(capsys.readouterr().out.split())
+    assert "poor 300 40.0% 20.0% 80.0% -20.0 -24.6 to -15.4 -0.50" in words
+    for phrase in [
+        'SSL harmed "poor" by more than noise.',
+        "did not benefit equally",
+        'undetermined for "few": the room to improve could be zero',
+        'undetermined for "level": the ideal accuracy is no better',
+        "these fixed models, not the method",
+    ]:
+        assert phrase in words
+
+
+@pytest.mark.parametrize(
+    ("ratios", "phrase"),
+    [
+        ([0.1, 0.5, 0.9], "the richer got the larger share"),
+        ([0.9, 0.5, 0.1], "the poorer got the larger share"),
+        ([0.5, 0.5, 0.5], "no clear trend"),
+        ([0.5, 0.5, 0.5], "does not show that they benefit equally"),
+    ],
+)
+def test_the_verdict_follows_the_data(ratios, phrase):
+    assert phrase in benefit_ratio(simulate([0.3, 0.5, 0.7], ratios, 0.95, 1000)).verdict
+
+
+def test_json_has_the_figures_of_by_group_and_null_for_the_rest(capsys):
+    found, expected = printed_json(capsys, "table.csv"), benefit_ratio(TABLE)
+    groups = pd.DataFrame(found["groups"]).set_index("group")
+    assert groups.pop("undetermined").dropna().to_dict() == expected.undetermined.to_dict()
+    pd.testing.assert_frame_equal(groups, expected.by_group.replace([np.inf, -np.inf], np.nan))
+    assert found["equal_p_value"] == expected.equal_p_value
+    assert (found["format"], found["worst_group"], found["harmed"]) == (1, "poor", ["poor"])
+
+
+def test_flags_name_columns_intersections_and_experiments(capsys):
+    names = {"label": "y", "baseline": "old", "semi": "new", "ideal": "best"}
+    pd.concat([TABLE.assign(seeds=1), TABLE.assign(seeds=2)]).rename(columns=names).to_csv(
+        "two.csv"
+    )
+    flags = [word for role, name in names.items() for word in (f"--{role}", name)]
+    flags += ["--group", "group", "--group", "y", "--by", "seeds"]
+    found = printed_json(capsys, "two.csv", *flags)
+    assert [each["by_seeds"] for each in found["experiments"]] == [1, 2]
+    assert [each["group"] for each in found["groups"]][:3] == ["few / 0", "few / 1", "level / 0"]
+    assert [each["seeds"] for each in found["groups"]] == [1] * 8 + [2] * 8
+
+
+@pytest.mark.parametrize(
+    "proxies", [["0.9"], ["90%"], ["few=1", "level=1", "poor = 0,9", "rich=90%"], ["best"]]
+)
+def test_a_proxy_on_the_command_line(capsys, proxies):
+    TABLE.drop(columns="ideal").assign(best=0.9).to_csv("table.csv")
+    flags = [word for proxy in proxies for word in ("--proxy", proxy)]
+    ratios = [each["benefit_ratio"] for each in printed_json(capsys, "table.csv", *flags)["groups"]]
+    assert ratios[2:] == pytest.approx([-0.4, 1])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["absent.csv"], "does not exist"),
+        (["."], "is not a file"),
+        (["table.csv", "--group", "grup"], "Did you mean 'group'"),
+        (["table.csv", "--ideal", "best"], "Unknown column 'best'"),
+        (["table.csv", "--proxy", "0.9", "--proxy", "0.8"], "once for each group"),
+        (["table.csv", "--encoding", "klingon"], "Unknown encoding"),
+        (["table.csv", "--sheet", "first"], "has no sheets"),
+        (["table.csv", "--html", "./table.csv"], "is the file being audited"),
+        (["table.csv", "--html", "other.xlsx"], "ends in .html"),
+        (["table.csv", "--html", "table.csv/report.html"], "Cannot write"),
+    ],
+)
+def test_bad_input_is_one_line_and_loses_nothing(capsys, arguments, message):
+    before = Path("table.csv").read_bytes()
+    assert main(["audit", *arguments]) == 2
+    output = capsys.readouterr()
+    (line,) = output.err.splitlines()
+    assert message in line and not output.out
+    assert Path("table.csv").read_bytes() == before and os.listdir() == ["table.csv"]
+
+
+def test_bad_arguments_from_python():
+    with pytest.raises(InputError, match="Did you mean 'group'"):
+        audit("table.csv", groups="sex")
+    with pytest.raises(InputError, match="path or a DataFrame"):
+        audit([1, 2])
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_report_stands_alone_and_names_stay_text(capsys):
+    names = {
+        "rich": "<b>$5_{ to $9</b>",
+        "poor": "{{ 7 * 7 }} & 女性",
+        "few": "_x",
+        "level": "y" * 500,
+    }
+    TABLE.replace({"group": names}).to_csv("<i>.csv")
+    style = dict(matplotlib.rcParams)
+    assert printed_json(capsys, "<i>.csv", "--html", "new/report.html")["groups"]
+    assert dict(matplotlib.rcParams) == style
+
+    page = Path("new/report.html").read_text(encoding="utf-8")
+    assert "&lt;b&gt;$5_{ to $9&lt;/b&gt;" in page and "{{ 7 * 7 }} &amp; 女性" in page
+    assert not re.search('<b>|<i>|<script|<link|href=|src="(?!data:)', page)
+    assert os.getcwd() not in page
+    texts = plotted_texts(page)
+    assert len(texts) == 3
+    assert all(names["rich"] in each and names["poor"] in each for each in texts)
+
+
+def test_a_report_of_many_groups_lists_them_all():
+    page = audit(simulate(np.linspace(0.4, 0.7, 300), 0.5, 0.9, 20).drop(columns="ideal")).to_html()
+    assert page.count('scope="row"') == 300
+    assert len(plotted_texts(page)) == 2 and "40 of 300 groups" in page
+
+
+def test_the_command_needs_neither_torch_nor_a_unicode_terminal():
+    TABLE.replace({"group": {"poor": "Zoë"}}).to_csv("table.csv")
+    code = "import sys; from fairssl.cli import main; "
+    code += "main(['audit', 'table.csv', '--html', 'report.html']); print('torch' in sys.modules)"
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    output = subprocess.check_output([sys.executable, "-c", code], env=environment)
+    assert rb"Zo\xeb" in output and output.split()[-1] == b"False"
