@@ -38,7 +38,7 @@ def read_file(
             if start.startswith(mark):
                 raise InputError(f"{path} is {kind}.")
         if start.startswith(b"PK\x03\x04"):
-            return gather(sheet_rows(path, sheet, header_score(columns)), columns)
+            return gather(sheet_rows(path, sheet, header_score(columns)), columns, delimited=False)
         if sheet is not None:
             raise InputError(f"{path} is not an xlsx workbook, so it has no sheets.")
         if start.startswith(b"PAR1"):
@@ -62,10 +62,10 @@ def read_text(path: Path, columns: Columns, encoding: str, notes: list[str]) -> 
         return table
 
 
-def gather(rows: Iterator[list[str]], columns: Columns) -> pd.DataFrame:
+def gather(rows: Iterator[list[str]], columns: Columns, delimited: bool = True) -> pd.DataFrame:
     """Join the batches of a table."""
     tables = []
-    for batch in batches(rows, columns):
+    for batch in batches(rows, columns, delimited):
         tables.append(batch)
         if len(tables) == 2:
             check_start(tables[0], columns)

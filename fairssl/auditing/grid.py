@@ -15,15 +15,19 @@ from fairssl.errors import InputError, shown
 BATCH = 50_000
 
 
-def batches(rows: Iterator[list[str]], columns: Columns) -> Iterator[pd.DataFrame]:
-    """Yield the needed columns as text, indexed by the row numbers that a spreadsheet shows."""
+def batches(rows: Iterator[list[str]], columns: Columns, delimited: bool) -> Iterator[pd.DataFrame]:
+    """Yield the needed columns as text, indexed by the row numbers that a spreadsheet shows.
+
+    In a `delimited` file a cell beyond the header means that its row has shifted.
+    In a sheet it is only a remark.
+    """
     head = list(islice(rows, HEAD))
     scores = list(map(header_score(columns), head))
     if not any(cells for _, cells in scores):
         raise InputError(f"The table is empty, or starts below row {HEAD}.")
     top = scores.index(max(scores))
     header, body = head[top], head[top + 1 :]
-    if has_row_names(header, body):
+    if delimited and has_row_names(header, body):
         header = ["", *header]
     positions = choose_columns(header, columns)
 
@@ -33,7 +37,11 @@ def batches(rows: Iterator[list[str]], columns: Columns) -> Iterator[pd.DataFram
     while True:
         flat: list[str] = []  # a list for each row would keep the garbage collector busy
         for number, row in enumerate(islice(rows, BATCH), first):
-            flat += pick(row if len(row) == width else fitted(row, width, number))
+            if len(row) != width:
+                if delimited:
+                    refuse_overflow(row, width, number)
+                row += [""] * width
+            flat += pick(row)
         cells = {name: as_strings(flat[at::step]) for at, name in enumerate(positions)}
         batch = pd.DataFrame(cells, index=pd.RangeIndex(first, first + len(flat) // step))
         yield batch
@@ -57,11 +65,10 @@ def has_row_names(header: list[str], body: list[list[str]]) -> bool:
     )
 
 
-def fitted(row: list[str], width: int, number: int) -> list[str]:
-    """Give a row as many cells as the header has. Only empty cells may be cut."""
+def refuse_overflow(row: list[str], width: int, number: int) -> None:
+    """Allow only empty cells beyond the header's."""
     if extra := [cell for cell in row[width:] if cell.strip()]:
         raise InputError(
             f"Row {number} has more cells than the header's {width}: {shown(extra[0])} is in no "
             "column. A cell that contains the separator needs quotation marks."
         )
-    return (row + [""] * width)[:width]

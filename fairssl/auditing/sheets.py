@@ -57,9 +57,7 @@ def choose_sheet(sheets: dict[str, Any], score: Callable[[Sequence[str]], tuple]
 
 
 def cells(sheet: Any) -> Iterator[list[str]]:
-    """Yield a sheet's values as text, in rows of one width."""
+    """Yield a sheet's values as text, row by row."""
     sheet.reset_dimensions()  # some programs write a wrong size, which would cut the table short
-    width = 0
     for row in sheet.iter_rows(values_only=True):
-        width = max(width, len(row))
-        yield ["" if value is None else str(value) for value in row] + [""] * (width - len(row))
+        yield ["" if value is None else str(value) for value in row]

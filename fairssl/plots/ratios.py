@@ -65,6 +65,11 @@ def ratio_against_baseline(by_group: pd.DataFrame, ax: Axes | None = None) -> Ax
     ax.set(xlabel=caption, ylabel="Benefit ratio")
     ax.xaxis.set_major_formatter(as_percent)
     ax.margins(0.1)
+    # One long interval may run off the plot, rather than squash all the points.
+    bottom, top = ax.get_ylim()
+    ratios = [0, *defined["benefit_ratio"]]
+    reach = max(0.5, np.ptp(ratios) / 2)
+    ax.set_ylim(max(bottom, min(ratios) - reach), min(top, max(ratios) + reach))
     if levels and len(defined):
         # Outside the axes, where its markers cannot be taken for points.
         ax.legend(ncols=2, loc="lower left", bbox_to_anchor=(0, 1))
