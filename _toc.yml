@@ -9,11 +9,20 @@ parts:
       - file: notebooks/02-pseudo-labels
       - file: notebooks/03-mixmatch
       - file: notebooks/04-uda
+  - caption: Measuring
+    chapters:
+      - file: notebooks/07-the-benefit-ratio
+  - caption: Your turn
+    chapters:
+      - file: notebooks/15-audit-your-own-model
   - caption: Look-up
     chapters:
+      - file: book/audit
+      - file: book/statistics
       - file: book/data
       - file: book/recipes
       - file: book/records
+      - file: book/performance
       - file: book/reference
       - file: book/contributing
       - file: book/bibliography

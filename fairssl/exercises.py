@@ -98,6 +98,35 @@ CASES = {
         Case(([1.0, 2.0], [0.3, 0.4], 0.8), 0.0, hint="With nothing kept, the loss is zero."),
         Case(([1.0, 2.0], [0.5, 0.6], 0.5), 1.0, hint="A confidence must exceed the threshold."),
     ],
+    "7.2": [
+        Case(
+            ([1, 1, 0, 0, 1, 0, 1, 0], [1, 1, 1, 0, 1, 1, 1, 1], 2.0),
+            [0.15412, 0.98874],
+            {
+                "That leaves out the covariance of u and w.": [0.13768, 1.10676],
+                "That divides the covariances by n. Use np.cov.": [0.18322, 0.95964],
+                "Square t, along with the rest.": [0.28269, 0.86017],
+                "Return the smaller root first.": [0.98874, 0.15412],
+            },
+            hint="Expand the variance of u - r w, and collect the powers of r.",
+        ),
+        Case(
+            ([1, 0, 0, 1], [1, 0, 0, 0], 2.0),
+            [-np.inf, np.inf],
+            hint="If the coefficient of r squared is not positive, the interval is unbounded.",
+        ),
+    ],
+    "15.2": [
+        Case(
+            ([[0.1, 0.7, 0.2], [0.5, 0.2, 0.3], [0.3, 0.3, 0.4], [0.2, 0.6, 0.2]], [1, 2, 5]),
+            [2, 1, 5, 2],
+            {
+                "Those are positions. Look them up in classes.": [1, 0, 2, 1],
+                "Those are the probabilities. Use argmax, not max.": [0.7, 0.5, 0.4, 0.6],
+            },
+            hint="Take the argmax along axis 1, and look it up in classes.",
+        ),
+    ],
 }
 
 

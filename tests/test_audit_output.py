@@ -47,6 +47,7 @@ def test_the_command_prints_a_table_and_a_verdict(capsys):
     for phrase in [
         'SSL harmed "poor" by more than noise.',
         "did not benefit equally",
+        "include undetermined ratios",
         'undetermined for "few": the room to improve could be zero',
         'undetermined for "level": the ideal accuracy is no better',
         "these fixed models, not the method",

@@ -12,6 +12,11 @@ def sharpened(probabilities, temperature):
     return powers / powers.sum(axis=-1, keepdims=True)
 
 
+def roots(u, w, margins):
+    terms = np.outer([u.mean(), w.mean()], [u.mean(), w.mean()]) - margins / len(u)
+    return np.sort(np.roots([terms[1, 1], -2 * terms[0, 1], terms[0, 0]]))
+
+
 WRONG = [
     ("1.2", lambda low, semi, high: semi - low, "That is the gain"),
     ("1.2", lambda low, semi, high: (semi - low) / (1 - low), "not at 1"),
@@ -31,6 +36,14 @@ WRONG = [
     ("4.2", lambda losses, sure, bar: (losses * (sure < bar)).mean(), "wrong way round"),
     ("4.2", lambda losses, sure, bar: losses.mean(), "Apply the mask"),
     ("4.2", lambda losses, sure, bar: (losses * (sure >= bar)).mean(), "must exceed"),
+    ("7.2", lambda u, w, t: roots(u, w, t**2 * np.diag(np.diag(np.cov(u, w)))), "the covariance"),
+    ("7.2", lambda u, w, t: roots(u, w, t**2 * np.cov(u, w, bias=True)), "Use np.cov"),
+    ("7.2", lambda u, w, t: roots(u, w, t * np.cov(u, w)), "Square t"),
+    ("7.2", lambda u, w, t: roots(u, w, t**2 * np.cov(u, w))[::-1], "smaller root first"),
+    ("7.2", lambda u, w, t: roots(u, w, t**2 * np.cov(u, w)).real, "unbounded"),
+    ("15.2", lambda soft, classes: soft.argmax(1), "Those are positions"),
+    ("15.2", lambda soft, classes: soft.max(1), "not max"),
+    ("15.2", lambda soft, classes: classes[soft.argmax(0) % 3], "along axis 1"),
 ]
 
 

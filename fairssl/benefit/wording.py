@@ -73,7 +73,7 @@ def verdict(result: "BenefitRatio") -> list[str]:
             "for the ideal accuracy."
         )
     else:
-        sentences += [spread(overall, rows), equality(overall), trend(overall)]
+        sentences += [spread(result), equality(overall), trend(overall)]
         for reason, groups in result.undetermined.groupby(result.undetermined, sort=False):
             sentences.append(f"The ratio is undetermined for {listed(groups.index)}: {reason}.")
     return [sentence for sentence in [*sentences, scope(overall)] if sentence]
@@ -109,16 +109,19 @@ def harm(overall: pd.Series, groups: int) -> str:
     return " ".join(sentences) or "No group's measured accuracy fell."
 
 
-def spread(overall: pd.Series, rows: pd.DataFrame) -> str:
+def spread(result: "BenefitRatio") -> str:
     """How large are the ratios, and how different?"""
+    overall, rows = result.overall, result.by_group
     ratios = rows["benefit_ratio"].dropna()
     if len(ratios) < 2:
         return "Fewer than two groups have a ratio, so there is nothing to compare."
+    unbounded = np.isinf(rows["low"]).any()
+    doubt = " These figures include undetermined ratios, so trust them little." if unbounded else ""
     subject = "The" if len(ratios) == len(rows) else f"The {len(ratios):,} defined"
     return (
         f"{subject} benefit ratios have mean {share(overall['mean'])} and standard deviation "
         f"{share(overall['std'])}. The lowest is {share(ratios.min())}, for "
-        f"{listed([overall['worst_group']])}."
+        f"{listed([overall['worst_group']])}.{doubt}"
     )
 
 
