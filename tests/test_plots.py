@@ -54,6 +54,14 @@ def test_the_interval_plot_draws_the_ends_and_names_what_is_undetermined():
     assert [(text.get_text(), text.get_position()[1]) for text in ax.texts] == [("undetermined", 1)]
 
 
+def test_panels_that_share_an_axis_keep_all_their_points_in_view():
+    _, (upper, lower) = plt.subplots(2, sharey=True)
+    benefit_ratio(pd.concat([table_with(a=(2, 10, 4))] * 9)).plot(upper)
+    benefit_ratio(pd.concat([table_with(a=(2, 4, 10))] * 9)).plot(lower)
+    bottom, top = upper.get_ylim()
+    assert bottom < 0.25 and 4 < top < 6
+
+
 def test_without_ratios_a_result_plots_its_gains():
     ax = benefit_ratio(table_with(a=(2, 4, 10), b=(5, 4, 9)), ideal=None).plot()
     np.testing.assert_allclose(ax.collections[0].get_offsets(), [[20, 0], [-10, 1]])

@@ -73,7 +73,8 @@ def verdict(result: "BenefitRatio") -> list[str]:
             "for the ideal accuracy."
         )
     else:
-        sentences += [spread(result), equality(overall), trend(overall)]
+        sentences += [spread(result), equality(overall)]
+        sentences += [trend(overall)] if len(rows) > 2 else []  # two points always lie on a line
         for reason, groups in result.undetermined.groupby(result.undetermined, sort=False):
             sentences.append(f"The ratio is undetermined for {listed(groups.index)}: {reason}.")
     return [sentence for sentence in [*sentences, scope(overall)] if sentence]

@@ -5,6 +5,7 @@ from itertools import cycle
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 
 from fairssl.benefit.wording import title
 from fairssl.plots.labels import name_points
@@ -18,6 +19,7 @@ from fairssl.plots.style import (
 )
 
 MOST_NAMES = 20
+LONGEST_BAR = 0.75  # on each side of a point, that the axis makes space for
 
 
 def ratio_against_baseline(by_group: pd.DataFrame, ax: Axes | None = None) -> Axes:
@@ -47,8 +49,7 @@ def ratio_against_baseline(by_group: pd.DataFrame, ax: Axes | None = None) -> Ax
         fill = ["white" if unbounded else colour for unbounded in np.isinf(rows["low"])]
         ax.scatter(accuracy, ratio, c=fill, edgecolors=colour, marker=marker, label=name, zorder=3)
         if len(defined) <= MOST_NAMES:
-            bounded = rows[np.isfinite(rows["low"])]
-            ax.vlines(bounded["baseline"], bounded["low"], bounded["high"], colour, alpha=0.3)
+            draw_intervals(ax, rows[np.isfinite(rows["low"])], colour)
         if len(rows) > 2 and np.ptp(accuracy) > 1e-9:
             weights = rows["n"].fillna(1) * (rows["ideal"] - rows["baseline"])
             ends = np.array([accuracy.min(), accuracy.max()])
@@ -65,11 +66,6 @@ def ratio_against_baseline(by_group: pd.DataFrame, ax: Axes | None = None) -> Ax
     ax.set(xlabel=caption, ylabel="Benefit ratio")
     ax.xaxis.set_major_formatter(as_percent)
     ax.margins(0.1)
-    # One long interval may run off the plot, rather than squash all the points.
-    bottom, top = ax.get_ylim()
-    ratios = [0, *defined["benefit_ratio"]]
-    reach = max(0.5, np.ptp(ratios) / 2)
-    ax.set_ylim(max(bottom, min(ratios) - reach), min(top, max(ratios) + reach))
     if levels and len(defined):
         # Outside the axes, where its markers cannot be taken for points.
         ax.legend(ncols=2, loc="lower left", bbox_to_anchor=(0, 1))
@@ -77,3 +73,12 @@ def ratio_against_baseline(by_group: pd.DataFrame, ax: Axes | None = None) -> Ax
         points = defined[["baseline", "benefit_ratio"]].to_numpy()
         name_points(ax, points, defined.index.get_level_values(-1))
     return ax
+
+
+def draw_intervals(ax: Axes, rows: pd.DataFrame, colour: str) -> None:
+    """Draw a bar for each row. A long one runs off the plot, rather than squash the points."""
+    ends = np.stack([rows[["baseline", end]].to_numpy() for end in ("low", "high")], axis=1)
+    ax.add_collection(LineCollection(list(ends), colors=colour, alpha=0.3), autolim=False)
+    ratios = rows[["benefit_ratio"]].to_numpy()
+    ends[..., 1] = ends[..., 1].clip(ratios - LONGEST_BAR, ratios + LONGEST_BAR)
+    ax.update_datalim(ends.reshape(-1, 2))
