@@ -61,7 +61,7 @@ def test_the_command_prints_a_table_and_a_verdict(capsys):
         ([0.1, 0.5, 0.9], "the richer got the larger share"),
         ([0.9, 0.5, 0.1], "the poorer got the larger share"),
         ([0.5, 0.5, 0.5], "no clear trend"),
-        ([0.5, 0.5, 0.5], "does not show that they benefit equally"),
+        ([0.5, 0.5, 0.5], "does not show that they are equal"),
     ],
 )
 def test_the_verdict_follows_the_data(ratios, phrase):

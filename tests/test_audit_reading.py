@@ -143,9 +143,10 @@ def test_which_spellings_are_one_group(written, names):
     assert audit(saved(table)).by_group.index.tolist() == names
 
 
-def test_merged_spellings_are_pointed_out_and_can_be_kept_apart():
-    name = saved(spelt("a", "A"))
-    assert "'label', spellings such as 'A' and 'a'" in audit(name).notes[0]
+@pytest.mark.parametrize("pair", [("A", "a"), ("3.1", "3.10")])
+def test_merged_spellings_are_pointed_out_and_can_be_kept_apart(pair):
+    name = saved(spelt(*pair))
+    assert "'label', spellings such as {!r} and {!r}".format(*pair) in audit(name).notes[0]
     assert_same(audit(name, exact=True))
 
 
@@ -175,6 +176,18 @@ def test_a_workbook_with_a_title_a_cover_sheet_and_mixed_cell_types():
         book.sheets["Results"]["A1"] = "December"
         book.sheets["Results"]["Z9"] = "a remark beside the table"
     assert_same(audit("book.xlsx"))
+
+
+def test_merged_cells_hold_their_value_in_every_row():
+    TABLE.set_index(["seed", "group", "example"]).to_excel("book.xlsx")
+    assert_same(audit("book.xlsx"))
+
+
+def test_bins_keep_their_order_and_can_key_a_proxy():
+    bins = pd.cut(TABLE["example"], [-1, 5, 18, 100])
+    proxy = dict(zip(bins.cat.categories, [0.9, 0.95, 1], strict=True))
+    ideal = audit(TABLE.assign(group=bins), proxy=proxy).by_group["ideal"]
+    assert list(ideal.items()) == [("(-1, 5]", 0.9), ("(5, 18]", 0.95), ("(18, 100]", 1)]
 
 
 def test_two_sheets_that_fit_need_a_choice():

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairssl import InputError, benefit_ratio
+from fairssl import InputError, audit, benefit_ratio
 from fairssl.benefit.simulation import simulate
 from tests.helpers import table_with
 
@@ -53,7 +53,7 @@ def test_without_an_ideal_model_there_are_gains_and_harm():
         assert result.by_group[["ideal", "benefit_ratio", "low"]].isna().all(axis=None)
         assert result.overall["clearly_harmed"] == ["down"]
         assert result.overall["worst_group"] == "down"
-        assert "no ideal model" in result.verdict
+        assert "No ideal model" in result.verdict
 
 
 @pytest.mark.parametrize(
@@ -109,7 +109,7 @@ def test_a_table_of_accuracies_has_ratios_but_no_intervals(table):
     assert result.by_group["benefit_ratio"].tolist() == pytest.approx([0.25, 0.5])
     assert result.by_group[["n", "low", "gain_low"]].isna().all(axis=None)
     assert np.isnan(result.equal_p_value)
-    assert "no intervals or tests" in result.verdict
+    assert "no intervals or tests" in result.verdict and "counted equally" in result.verdict
 
 
 def test_accuracies_get_intervals_from_test_sizes_or_from_seeds():
@@ -121,10 +121,10 @@ def test_accuracies_get_intervals_from_test_sizes_or_from_seeds():
 
 
 def test_accuracies_by_class_and_a_row_of_totals():
-    table = PUBLISHED.rename(columns={"group": "label"}).assign(label=["cat", "Average"])
+    table = PUBLISHED.rename(columns={"group": "label"}).assign(label=["cat", "macro avg"])
     result = benefit_ratio(table, group="label")
     assert result.by_group.loc["cat", "benefit_ratio"] == pytest.approx(0.25)
-    assert any("'Average' in row 1" in note for note in result.notes)
+    assert any("'macro avg' in row 1" in note for note in result.notes)
 
 
 def test_each_experiment_of_by_is_as_if_it_were_alone():
@@ -140,8 +140,15 @@ def test_each_experiment_of_by_is_as_if_it_were_alone():
         assert f"repeat {repeat}\n{alone.verdict}" in split.verdict
 
 
+def test_a_column_that_may_tell_runs_apart_is_pointed_out():
+    table = pd.concat([table_with(a=(2, 4, 10)).assign(Run=run, deal=1) for run in (1, 2)])
+    assert "'Run' was not used" in benefit_ratio(table.drop(columns="ideal")).notes[0]
+    assert "'run' was not used" in audit(table).notes[0]
+    assert "not used" not in str(benefit_ratio(table, seed="Run"))
+
+
 def test_odd_values_are_pointed_out():
-    table = table_with(a=(2, 4, 10)).astype(str)
+    table = table_with(**dict.fromkeys("abc", (2, 4, 10))).astype(str)
     table.loc[3, "semi"], table.loc[5, "label"] = "abstain", "1."
     notes = " ".join(benefit_ratio(table).notes)
     assert "'abstain' in row 3, which is never a true label" in notes
@@ -188,6 +195,9 @@ def test_a_group_s_name_stays_text_in_html():
         (lambda table: table.assign(semi=table["semi"].where(table.index != 3)), "empty in row 3"),
         (lambda table: table.assign(semi=np.linspace(0.1, 0.9, 10)), "not probabilities"),
         (lambda table: table.astype({"semi": str}), "shares no value"),
+        (lambda table: table.assign(label=table["label"] + 1), "has 0 in row 0.*never predicts 2"),
+        (lambda table: table.assign(label=table["label"] * 2 - 1), "never predicts -1"),
+        (lambda _: (PUBLISHED.set_index("group") * 100).assign(semi=[0.6, 90]), "0.6 in row a"),
         (lambda table: table.assign(label=np.linspace(0, 1, 10)), "'label' has 0.11.* in row 1"),
         (lambda table: table.assign(semi=[[0.5, 0.5]] * 10), "'semi' holds lists"),
         (lambda table: table.assign(group=["a"] * 9 + [""]), "'group' is empty in row 9"),

@@ -62,6 +62,13 @@ def test_panels_that_share_an_axis_keep_all_their_points_in_view():
     assert bottom < 0.25 and 4 < top < 6
 
 
+@pytest.mark.parametrize("name", ["n", "group"])
+def test_an_experiment_may_share_its_name_with_a_figure(name):
+    table = table_with(a=(2, 4, 10)).rename(columns={"group": "sex"}).assign(**{name: [1, 2] * 5})
+    legend = benefit_ratio(table, group="sex", by=name).plot().get_legend()
+    assert [text.get_text() for text in legend.texts] == [f"{name} 1", f"{name} 2"]
+
+
 def test_without_ratios_a_result_plots_its_gains():
     ax = benefit_ratio(table_with(a=(2, 4, 10), b=(5, 4, 9)), ideal=None).plot()
     np.testing.assert_allclose(ax.collections[0].get_offsets(), [[20, 0], [-10, 1]])

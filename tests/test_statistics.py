@@ -169,6 +169,27 @@ def test_many_small_groups_show_no_false_trend():
     assert stats.linregress(points["baseline"], points["benefit_ratio"]).slope < -0.3
 
 
+def test_a_group_without_a_ratio_moves_neither_the_test_nor_the_trend():
+    table = pd.DataFrame({"baseline": [0.4, 0.55, 0.7, 0.91], "semi": [0.6, 0.725, 0.82, 0.83]})
+    table = table.assign(group=list("abcd"), n=20_000, ideal=0.9)
+    figures = ["equal_p_value", "trend", "trend_low", "trend_high"]
+    whole, rest = benefit_ratio(table).overall[figures], benefit_ratio(table[:3]).overall[figures]
+    assert whole.tolist() == pytest.approx(rest.tolist())
+    assert whole["trend"] == pytest.approx(2 / 3, abs=0.01)
+
+
+def test_baselines_that_hardly_differ_give_no_slope():
+    table = pd.DataFrame({"baseline": [0.6, 0.636, 0.67], "semi": [0.66, 0.77, 0.83]})
+    result = benefit_ratio(table.assign(group=list("abc"), n=200, ideal=0.9))
+    assert np.isnan(result.overall["trend"]) and "trend is undetermined" in result.verdict
+
+
+def test_a_tiny_group_does_not_hide_a_difference_between_large_ones():
+    design = {"seeds": 5, "training_noise": 0.005, "repeats": 50}
+    table = simulate([0.5, 0.6, 0.6], [0.3, 0.5, 0.4], 0.9, [2000, 2000, 10], **design)
+    assert np.mean(benefit_ratio(table, by="repeat").equal_p_value < 0.05) > 0.9
+
+
 bits = st.integers(0, 1)
 rows = st.lists(st.tuples(st.sampled_from("abc"), st.integers(0, 2), bits, bits, bits), min_size=1)
 

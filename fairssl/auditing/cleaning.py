@@ -1,65 +1,23 @@
-"""Making cells equal that mean the same: ``1`` and ``1.0``, ``Cat`` and ``cat``.
+"""Tidying a table: dropping rows without data, and making cells equal that mean the same.
 
 The work is done once for each distinct value, not for each row.
 """
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
-from decimal import Decimal
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from fairssl.auditing.values import NUMBER, as_class, as_count, as_name, folded, spelling, tidy
 from fairssl.benefit.columns import SETTING_COLUMNS, Columns
 from fairssl.benefit.table import cell, factorize
-from fairssl.errors import InputError, printable, shown
+from fairssl.errors import InputError, shown
 
-NUMBER = re.compile(r"[+-]?(\d{1,30}([.,]\d{0,40})?|[.,]\d{1,40})(e[+-]?\d{1,3})?")
-# Numbers that are more likely names: 007, 12e4, and 1,000, whose comma could be either kind.
-CODE = re.compile(r"0\d.*|\d+e\d+|\d{1,3}[.,]\d{3}|\+.*")
-THOUSANDS = re.compile(r"[1-9]\d{0,2}([,. '])\d{3}(\1\d{3})*")
-INVISIBLE = re.compile(r"[\ufeff\u200b\u200e\u200f\u00ad]|\x1b\[[\d;]*m")  # and colour codes
 BLANK = re.compile(r"|:?-{2,}:?|```")  # Markdown's rules and fences too
 MISSING = re.compile(r"na|n/a|nan|null|none|<na>|-?inf|\\n|#n/a|#[a-z/0]+[!?]")
-
-
-def tidy(value: object) -> str:
-    """Write a cell as text, without stray spaces or invisible characters."""
-    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
-    text = printable(INVISIBLE.sub("", text))
-    return " ".join(unicodedata.normalize("NFC", text).split())
-
-
-def folded(text: str) -> str:
-    """Remove the differences of letter case and of character width."""
-    return unicodedata.normalize("NFKC", text).casefold()
-
-
-def spelling(name: object) -> str:
-    """What is left of a column's name without case, spaces and the like."""
-    return re.sub(r"[\s_-]+", "_", folded(tidy(name)).lstrip("# "))  # NumPy comments it out
-
-
-def as_class(text: str) -> Hashable:
-    """The value by which a label or a prediction is compared."""
-    text = folded(text)
-    if text in ("true", "false"):
-        return text == "true"
-    if NUMBER.fullmatch(digits := text.replace("\N{MINUS SIGN}", "-")):
-        number = Decimal(digits.replace(",", "."))  # exact, however long a class's ID is
-        return int(number) if number == int(number) else float(number)
-    return text
-
-
-def as_name(text: str) -> Hashable:
-    """The same for a group or a setting, where ``3.10`` is not ``3.1``."""
-    value = as_class(text)
-    if isinstance(value, str) or CODE.fullmatch(text.lower()):
-        return folded(text)
-    return folded(text).replace(",", ".") if isinstance(value, float) else value
 
 
 @dataclass(frozen=True)
@@ -68,13 +26,15 @@ class Cells:
 
     codes: np.ndarray
     texts: list[str]
+    ordered: bool  # whether the order of the texts is the user's own
 
     @classmethod
     def of(cls, table: pd.DataFrame, column: str) -> "Cells":
         """Encode a column."""
-        codes, values = factorize(table, column)
+        ordered = isinstance(table[column].dtype, pd.CategoricalDtype)
+        codes, values = factorize(table, column, sort=ordered)
         texts = [tidy(value) for value in values.tolist()] + [""]  # which the code -1 picks
-        return cls((codes % len(texts)).astype(np.min_scalar_type(len(texts))), texts)
+        return cls((codes % len(texts)).astype(np.min_scalar_type(len(texts))), texts, ordered)
 
     def where(self, passes: Iterable[object]) -> np.ndarray:
         """Spread a yes or no for each text over the rows."""
@@ -89,8 +49,9 @@ class Cells:
 
     def column(self, meaning: dict[str, Hashable]) -> pd.Categorical:
         """Replace each text by its meaning. Texts that have none become empty cells."""
-        used = {meaning[text] for text in self.texts if text in meaning}
-        values = sorted(used, key=lambda value: (isinstance(value, str), value))
+        values = list(dict.fromkeys(meaning[text] for text in self.texts if text in meaning))
+        if not self.ordered:
+            values.sort(key=lambda value: (isinstance(value, str), value))
         code_of = {value: code for code, value in enumerate(values)}
         codes = np.array([code_of.get(meaning.get(text), -1) for text in self.texts], np.int32)
         return pd.Categorical.from_codes(codes[self.codes], pd.Index(values))
@@ -108,11 +69,11 @@ def clean(table: pd.DataFrame, columns: Columns, exact: bool, notes: list[str]) 
 
     if (no_data := holds_no_data(cells, columns, table)).any():
         table = table[~no_data]
-        cells = {name: Cells(each.codes[~no_data], each.texts) for name, each in cells.items()}
+        cells = {name: replace(each, codes=each.codes[~no_data]) for name, each in cells.items()}
 
     result = {name: table[name] for name in table.columns}
     for name in cells.keys() - classes:
-        key = as_count(cells[columns.baseline]) if name == columns.n else as_name
+        key = as_count(cells[columns.baseline].texts) if name == columns.n else as_name
         meaning = merge({name: cells[name]}, str if exact and name != columns.n else key, notes)
         if len({type(value) for value in meaning.values()}) > 1:
             meaning = {text: str(value) for text, value in meaning.items()}
@@ -149,7 +110,7 @@ def merge(
             value = key(text)
             is_word = isinstance(value, str) and not NUMBER.fullmatch(value)
             meaning[text] = usual.setdefault(value, text if is_word else value)
-            if is_word and first.setdefault(value, text) != text:
+            if first.setdefault(value, text) != text:
                 merged.append(f"{shown(first[value])} and {shown(text)}")
         if merged:
             notes.append(
@@ -157,18 +118,6 @@ def merge(
                 "To keep them apart, use exact=True (--exact)."
             )
     return meaning
-
-
-def as_count(accuracies: Cells) -> Callable[[str], Hashable]:
-    """Read 1,000 or 1.000 as a thousand, unless the accuracies use that mark for decimals."""
-
-    def key(text: str) -> Hashable:
-        match = THOUSANDS.fullmatch(text)
-        if match and (match[1] == " " or not any(match[1] in each for each in accuracies.texts)):
-            text = text.replace(match[1], "")
-        return as_class(text)
-
-    return key
 
 
 def clean_ids(ids: pd.Series) -> pd.Series:

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Sequence
 
-from fairssl.auditing.cleaning import spelling, tidy
-from fairssl.benefit.columns import OPTIONAL_COLUMNS, SETTING_COLUMNS, Columns
+from fairssl.auditing.values import spelling, tidy
+from fairssl.benefit.columns import OPTIONAL_COLUMNS, RUN_COLUMNS, SETTING_COLUMNS, Columns
 from fairssl.benefit.table import check_columns
 
 
 def wanted(columns: Columns) -> list[str]:
     """Every name that the audit would use if the table had it."""
-    return list(dict.fromkeys([*columns.named, *OPTIONAL_COLUMNS, *SETTING_COLUMNS]))
+    return list(dict.fromkeys([*columns.named, *OPTIONAL_COLUMNS, *SETTING_COLUMNS, *RUN_COLUMNS]))
 
 
 def header_score(columns: Columns) -> Callable[[Sequence[str]], tuple[int, int]]:
@@ -38,4 +38,5 @@ def choose_columns(header: Sequence[object], columns: Columns) -> dict[str, int]
         return {name: names.index(name) for name in present}
     needed += [name for name in SETTING_COLUMNS if name in present]
     check_columns(present, needed)
+    needed += [name for name in RUN_COLUMNS if name in present]
     return {name: names.index(name) for name in needed}

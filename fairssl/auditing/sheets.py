@@ -1,5 +1,6 @@
 """The rows of an xlsx workbook."""
 
+import re
 import warnings
 import zipfile
 import zlib
@@ -34,7 +35,7 @@ def sheet_rows(
                 name = choose_sheet(sheets, score) if name is None else name
                 if name not in sheets:
                     raise unknown_name("sheet", name, sheets)
-                yield from cells(sheets[name])
+                yield from filled(cells(sheets[name]), merged_down(path, sheets[name]))
     except InputError:
         raise
     except (*DAMAGE, ValueError):
@@ -61,3 +62,33 @@ def cells(sheet: Any) -> Iterator[list[str]]:
     sheet.reset_dimensions()  # some programs write a wrong size, which would cut the table short
     for row in sheet.iter_rows(values_only=True):
         yield ["" if value is None else str(value) for value in row]
+
+
+def merged_down(path: Path, sheet: Any) -> dict[int, list[tuple[int, int]]]:
+    """For each row where merged cells begin, their columns from 0 and their last rows."""
+    from openpyxl.utils import range_boundaries
+
+    # openpyxl lists them only when it holds a whole workbook in memory, so look them up.
+    part = getattr(sheet, "_worksheet_path", None)
+    with zipfile.ZipFile(path) as archive:
+        content = archive.read(part) if part else b""
+    spans: dict[int, list[tuple[int, int]]] = {}
+    for reference in re.findall(rb'mergeCell ref="(\w+:\w+)"', content):
+        column, first, _, last = range_boundaries(reference.decode())
+        spans.setdefault(first, []).append((column - 1, last))
+    return spans
+
+
+def filled(
+    rows: Iterator[list[str]], spans: dict[int, list[tuple[int, int]]]
+) -> Iterator[list[str]]:
+    """Repeat a merged cell's value in each of its rows. pandas writes an index that way."""
+    running: dict[int, tuple[str, int]] = {}  # a column's value, and its last row
+    for number, row in enumerate(rows, start=1):
+        for column, last in spans.get(number, []):
+            running[column] = (row[column] if column < len(row) else "", last)
+        for column, (value, last) in running.items():
+            if number <= last and any(row):
+                row += [""] * (column + 1 - len(row))
+                row[column] = value
+        yield row

@@ -11,7 +11,7 @@ from fairssl.benefit.estimates import Estimates, from_accuracies
 from fairssl.benefit.table import cell, encode
 from fairssl.errors import InputError, shown, unknown_name
 
-TOTALS = ["all", "average", "avg", "mean", "overall", "total"]
+TOTALS = r"(all|overall|total|(.* )?(average|avg|mean))"
 
 
 class Accuracies:
@@ -23,7 +23,8 @@ class Accuracies:
         self.accuracy = np.pad(fractions, [(0, 0), (0, 3 - len(columns.models))])
         self.n = read_sizes(table, columns.n)
         for column in columns.groups:
-            if (totals := table[column].astype(str).str.lower().isin(TOTALS).to_numpy()).any():
+            totals = table[column].astype(str).str.lower().str.fullmatch(TOTALS).to_numpy(bool)
+            if totals.any():
                 notes.append(
                     f"{cell(table, column, totals)}. It counts as a group; if it sums up the "
                     "others, remove it."
@@ -58,11 +59,12 @@ def read_fractions(table: pd.DataFrame, columns: Sequence[str], notes: list[str]
     if not large.any():
         return np.where(signed, numbers / 100, numbers)
     small = (numbers > 0) & (numbers < 1) & (signed == 0)
-    if small.all(axis=0).any() or small.all(axis=1).any() or small.sum() > large.sum():
-        position = int(np.argmax(large.any(axis=0)))
+    if small.any():
+        odd, others = (small, "percentages") if small.sum() < large.sum() else (large, "fractions")
+        position = int(np.argmax(odd.any(axis=0)))
         raise InputError(
-            f"{cell(table, columns[position], large[:, position])}, while other accuracies are "
-            "fractions. Write all of them as fractions, or give percentages a % sign."
+            f"{cell(table, columns[position], odd[:, position])}, while other accuracies are "
+            f"{others}. Write all of them as fractions, or give percentages a % sign."
         )
     notes.append(f"The accuracies in {', '.join(map(repr, columns))} were read as percentages.")
     return numbers / 100
@@ -106,6 +108,7 @@ def read_proxy(
     }
     assumed = np.full(len(names), np.nan)
     for key, value in proxy.items():
+        key = key if key in code_of else str(key)
         if key not in code_of:
             raise unknown_name("group in the proxy", key, names)
         assumed[code_of[key]] = checked(value)

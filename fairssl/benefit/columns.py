@@ -14,6 +14,8 @@ MODELS = ["baseline", "semi", "ideal"]
 SETTING_COLUMNS = ["method", "n_labeled", "treatment"]
 # The columns that are used under these names if the table has them.
 OPTIONAL_COLUMNS = ["seed", "example", "n"]
+# Other names for the seed. They are not used unasked, but pooling them gets a note.
+RUN_COLUMNS = ["run", "trial", "repeat", "repetition", "replicate", "fold", "random_state"]
 
 
 class IfPresent(str):
@@ -72,7 +74,8 @@ class Columns:
         ideal = self.ideal
         if isinstance(ideal, IfPresent):
             # A misspelt column is kept, so that the check for it suggests the spelling.
-            misspelt = get_close_matches(ideal, [name.lower() for name in spare], cutoff=0.8)
+            alike = [name.lower() for name in spare if name.lower().startswith(ideal[0])]
+            misspelt = get_close_matches(ideal, alike, cutoff=0.8)
             ideal = str(ideal) if self.proxy is None and (ideal in present or misspelt) else None
         elif ideal is not None and self.proxy is not None:
             raise InputError("Give either an ideal model's column or a proxy for it, not both.")

@@ -2,13 +2,13 @@
 
 If it does, each group's ``gain - r * room`` is zero but for noise. The test
 finds the r that fits best, and asks whether the misfit that remains is more
-than noise. It never divides by a room, so groups with little room take part.
+than noise. It never divides by a room, so groups with little room do no harm.
 """
 
 import numpy as np
 from scipy.special import fdtrc
 
-from fairssl.benefit.estimates import GAIN, ROOM, Estimates, variance_of
+from fairssl.benefit.estimates import GAIN, ROOM, Estimates, variance_of, without_negative_variance
 from fairssl.benefit.intervals import MANY, ROUNDING, caution
 
 
@@ -20,9 +20,7 @@ def equal_p_value(estimates: Estimates) -> float:
     ways that a few seeds cannot map. So the law is Box's approximation: an F
     whose degrees of freedom follow from the noise's overall size and shape.
     """
-    # A rough covariance, to weigh the groups by. A group's own few seeds would be too erratic.
-    unshared = (estimates.one_run - estimates.example_part) / estimates.seeds[:, None, None]
-    rough = estimates.example_part + unshared + estimates.seed_part.mean(axis=0)
+    rough = rough_covariance(estimates)
     weights = best_fit(estimates, rough)
     misfit = estimates.accuracy @ weights
     scale = precision(variance_of(weights, rough), misfit, estimates.n) ** 0.5
@@ -39,6 +37,15 @@ def equal_p_value(estimates: Estimates) -> float:
     if statistic < ROUNDING:
         return 1.0
     return box_p_value(statistic, scatter, example, fitted)
+
+
+def rough_covariance(estimates: Estimates) -> np.ndarray:
+    """A covariance to weigh the groups by. A group's own few seeds would be too erratic."""
+    unshared = (estimates.one_run - estimates.example_part) / estimates.seeds[:, None, None]
+    # Scatter beyond the test's own noise comes from training. Large groups show it best.
+    weights = np.minimum(estimates.n, MANY) ** 2
+    training = np.average(estimates.seed_part - unshared, axis=0, weights=weights)
+    return estimates.example_part + unshared + without_negative_variance(training[None])
 
 
 def under_equality(variance: np.ndarray, misfit: np.ndarray, n: np.ndarray) -> np.ndarray:

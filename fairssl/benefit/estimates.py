@@ -10,7 +10,7 @@ covariance of a group's accuracies has two parts.
 With one seed there is no scatter, and all of the test's noise is the example part.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -38,6 +38,10 @@ class Estimates:
     def seed_part(self) -> np.ndarray:
         """The covariance that the seeds' scatter implies for their mean: [groups, 3, 3]."""
         return self.scatter.transpose(0, 2, 1) @ self.scatter
+
+    def only(self, groups: np.ndarray) -> "Estimates":
+        """Keep the groups that a mask picks."""
+        return Estimates(*(getattr(self, field.name)[groups] for field in fields(self)))
 
 
 def from_outcomes(

@@ -7,15 +7,10 @@ import numpy as np
 import pandas as pd
 
 from fairssl.benefit.accuracies import Accuracies, read_proxy
-from fairssl.benefit.columns import Columns, as_list
+from fairssl.benefit.columns import RUN_COLUMNS, Columns, as_list
 from fairssl.benefit.estimates import Estimates
 from fairssl.benefit.predictions import Predictions
-from fairssl.benefit.table import (
-    check_table,
-    combine,
-    encode_together,
-    renumber,
-)
+from fairssl.benefit.table import check_table, combine, encode_together, factorize, renumber
 from fairssl.errors import InputError, unknown_name
 
 
@@ -64,6 +59,8 @@ def split(table: pd.DataFrame, columns: Columns, notes: list[str]) -> Iterator[E
     layout = Layout.of(table, columns)
     names = join_names(layout.parts)
     reader = (Accuracies if layout.holds_accuracies else Predictions)(table, columns, notes)
+    if columns.seed is None:
+        note_pooled_runs(table, columns, notes)
     proxy = None
     if columns.proxy is not None:
         proxy = read_proxy(columns.proxy, table, layout.group, names, layout.parts, notes)
@@ -79,6 +76,16 @@ def split(table: pd.DataFrame, columns: Columns, notes: list[str]) -> Iterator[E
             accuracy = np.column_stack([estimates.accuracy[:, :2], proxy[used]])
             estimates = replace(estimates, accuracy=accuracy)
         yield Experiment(setting, names[used], estimates)
+
+
+def note_pooled_runs(table: pd.DataFrame, columns: Columns, notes: list[str]) -> None:
+    """Point out an unused column that seems to tell runs apart."""
+    for name in table.columns.drop_duplicates(keep=False).difference(columns.named, sort=False):
+        if str(name).lower() in ["seed", *RUN_COLUMNS] and len(factorize(table, name)[1]) > 1:
+            notes.append(
+                f"Column {name!r} was not used. If it tells runs on one test set apart, name it "
+                "with seed= (--seed), or the intervals are too short."
+            )
 
 
 def rows_of_each(codes: np.ndarray) -> Sequence[np.ndarray | slice]:

@@ -9,6 +9,7 @@ from fairssl.benefit.table import ID_ADVICE, cell, combine, encode
 from fairssl.errors import InputError, shown
 
 PROBABILITIES = "Give labels, not probabilities: apply your threshold first."
+RECODED = 0.15  # a share of rows with unmatched values that is too large for a slip
 MOST_LONE_ROWS = 20  # more groups than this, each of one row, are taken for IDs
 
 
@@ -84,6 +85,8 @@ def outcomes(table: pd.DataFrame, columns: Columns, notes: list[str]) -> np.ndar
                     f"{found}, and shares no value with {columns.label!r}, which has "
                     f"{shown(classes[labels[0]])} there. Use the same names or numbers in both."
                 )
+            if len(values) == len(classes) > 1:
+                check_coding(table, column, columns.label, as_label[codes], labels)
             notes.append(
                 f"{found}, which is never a true label. Such predictions, "
                 f"{np.count_nonzero(foreign[codes]):,} in all, count as wrong."
@@ -91,8 +94,24 @@ def outcomes(table: pd.DataFrame, columns: Columns, notes: list[str]) -> np.ndar
     if not ever_predicted.all():
         check_fractions(table, columns.label, labels, classes, ~ever_predicted)
         found = cell(table, columns.label, ~ever_predicted[labels])
-        notes.append(f"{found}, which no model ever predicts.")
+        share = np.mean(~ever_predicted[labels])
+        notes.append(
+            f"{found}, which no model ever predicts. Such labels fill {share:.1%} of rows."
+        )
     return outcome
+
+
+def check_coding(
+    table: pd.DataFrame, column: str, label: str, predicted: np.ndarray, labels: np.ndarray
+) -> None:
+    """Refuse classes that are named unlike the labels, as 0 and 1 are unlike 1 and 2."""
+    foreign, missed = predicted < 0, ~np.isin(labels, predicted)
+    if foreign.mean() + missed.mean() > RECODED:
+        raise InputError(
+            f"{cell(table, column, foreign)}, which is never a label, and it never predicts "
+            f"{shown(table[label].iloc[int(np.argmax(missed))])}. Use the same names or numbers "
+            f"as in {label!r}."
+        )
 
 
 def check_fractions(

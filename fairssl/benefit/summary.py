@@ -75,15 +75,17 @@ def overall_figures(
 ) -> dict[str, Any]:
     """The entries of `overall`."""
     ratios, gains = figures["benefit_ratio"], figures["gain"]
-    defined = ratios[~np.isnan(ratios)]
+    has_ratio = ~np.isnan(ratios)
+    defined = ratios[has_ratio]
     sizes = np.where(np.isinf(estimates.n), 1, estimates.n)
 
     everyone = intervals.across_groups(estimates, np.outer(sizes / sizes.sum(), GAIN))
     gain_low, gain_high = np.clip(intervals.mean_interval(everyone), -1, 1)[:, 0]
     p_value = slope = slope_low = slope_high = np.nan
     if len(defined) > 1:
-        p_value = equal_p_value(estimates)
-        slope, slope_low, slope_high = trend(estimates, sizes)
+        compared = estimates.only(has_ratio)
+        p_value = equal_p_value(compared)
+        slope, slope_low, slope_high = trend(compared, sizes[has_ratio])
     if unknown_noise(estimates).all():
         gain_low = gain_high = p_value = slope_low = slope_high = np.nan
 

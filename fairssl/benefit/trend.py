@@ -3,21 +3,20 @@
 import numpy as np
 
 from fairssl.benefit.estimates import BASELINE, GAIN, ROOM, Estimates
-from fairssl.benefit.intervals import ROUNDING, across_groups, fieller
+from fairssl.benefit.intervals import across_groups, fieller
 
 
 def trend(estimates: Estimates, sizes: np.ndarray) -> tuple[float, float, float]:
     """Fit a line through the groups' ratios, and return its slope with its interval.
 
     A group weighs ``size * room``: the examples that labels would win for it.
-    That cancels the ratio's denominator, so a tiny room cannot tip the line.
+    That cancels the ratio's denominator, so a group pulls on the line by its
+    gain, however wild a tiny room makes its ratio. All rooms must be positive.
     The slope is a covariance over a variance, so it gets Fieller's interval.
     That covers the noise in these groups, not the choice of groups.
     """
     baseline, gain, room = (estimates.accuracy @ each for each in (BASELINE, GAIN, ROOM))
     total = sizes @ room
-    if total <= ROUNDING:
-        return np.nan, np.nan, np.nan
     share = sizes * room / total
     offset = baseline - share @ baseline
     excess = GAIN - ROOM * (sizes @ gain) / total  # gain beyond what the pooled ratio would give
@@ -43,4 +42,5 @@ def trend(estimates: Estimates, sizes: np.ndarray) -> tuple[float, float, float]
     means = across_groups(estimates, *(weight[:, None] * each for each in slopes))
     means.value[0] = covariance, variance
     slope, low, high = fieller(means, least=0)
-    return slope.item(), low.item(), high.item()
+    # With a variance that could be zero, the corrected slope can be anything.
+    return slope.item() if np.isfinite(low.item()) else np.nan, low.item(), high.item()

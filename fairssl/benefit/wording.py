@@ -66,15 +66,16 @@ def readable(result: "BenefitRatio") -> pd.DataFrame:
 def verdict(result: "BenefitRatio") -> list[str]:
     """Say what one experiment shows, and what it does not."""
     overall, rows = result.overall, result.by_group
-    sentences = [average(overall), harm(overall, len(rows))]
+    sentences = [average(result), harm(overall, len(rows))]
     if rows["ideal"].isna().all():
         sentences.append(
-            "There is no ideal model, so there are no benefit ratios. To get them, give a proxy "
-            "for the ideal accuracy."
+            "No ideal model was given, so there are no benefit ratios. To get them, name its "
+            "column, or give a proxy for its accuracy."
         )
     else:
+        ratios = rows["benefit_ratio"].count()
         sentences += [spread(result), equality(overall)]
-        sentences += [trend(overall)] if len(rows) > 2 else []  # two points always lie on a line
+        sentences += [trend(overall)] if ratios > 2 else []  # two points always lie on a line
         for reason, groups in result.undetermined.groupby(result.undetermined, sort=False):
             sentences.append(f"The ratio is undetermined for {listed(groups.index)}: {reason}.")
     return [sentence for sentence in [*sentences, scope(overall)] if sentence]
@@ -87,10 +88,12 @@ def listed(names: Sequence[object]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
-def average(overall: pd.Series) -> str:
+def average(result: "BenefitRatio") -> str:
     """Did SSL help on average?"""
+    overall = result.overall
     low, high = overall["gain_low"], overall["gain_high"]
-    sentence = f"Over all groups, SSL changed accuracy by {points(overall['gain'])} points"
+    where = "all test examples" if result.by_group["n"].notna().all() else "groups counted equally"
+    sentence = f"Over {where}, SSL changed accuracy by {points(overall['gain'])} points"
     if np.isnan(low):
         return f"{sentence}."
     doubt = ", which could be noise" if low <= 0 <= high else ""
@@ -102,8 +105,10 @@ def harm(overall: pd.Series, groups: int) -> str:
     clear = overall["clearly_harmed"]
     others = [name for name in overall["harmed"] if name not in set(clear)]
     sentences = [f"SSL harmed {listed(clear)} by more than noise."] if clear else []
-    if clear and (by_chance := groups * (1 - CONFIDENCE) / 2) >= 0.5:
-        sentences.append(f"Of {groups:,} unchanged groups, about {by_chance:.1f} would look so.")
+    if clear and groups >= 4:
+        sentences.append(
+            "(Each group is judged alone: 1 in 40 unchanged ones would look so by chance.)"
+        )
     if others:
         doubt = "" if np.isnan(overall["gain_low"]) else ", but that could be noise"
         sentences.append(f"Accuracy {'also ' if clear else ''}fell for {listed(others)}{doubt}.")
@@ -136,18 +141,16 @@ def equality(overall: pd.Series) -> str:
         return f"The groups did not benefit equally: no one ratio fits them all ({figure})."
     remedy = "seeds or test examples" if overall["seeds"] > 1 else "test examples"
     return (
-        f"One ratio could fit all groups ({figure}). That does not show that they benefit "
-        f"equally: more {remedy} may reveal a difference."
+        f"The test does not rule out equal ratios ({figure}). That does not show that they are "
+        f"equal: more {remedy} may reveal a difference."
     )
 
 
 def trend(overall: pd.Series) -> str:
     """Do the rich get richer?"""
     slope, low, high = overall[["trend", "trend_low", "trend_high"]].to_numpy(float) / 10
-    if np.isnan(overall["std"]):
-        return ""
-    if np.isnan(slope) or np.isinf(low):
-        return "The trend is undetermined: baselines and rooms are too noisy to fit a line to."
+    if np.isnan(slope):
+        return "The trend is undetermined: the baselines differ too little, given their noise."
     sentence = f"Ten points more baseline accuracy go with a change in ratio of {slope:+z.2f}"
     if np.isnan(low):
         return f"{sentence}."

@@ -40,7 +40,8 @@ def ratio_against_baseline(by_group: pd.DataFrame, ax: Axes | None = None) -> Ax
     ax = axes_or_new(ax)
     defined = by_group.dropna(subset="benefit_ratio")
     levels = by_group.index.names[:-1]
-    experiments = defined.groupby(list(levels), observed=True) if levels else [((), defined)]
+    settings = [defined.index.get_level_values(at).to_numpy() for at in range(len(levels))]
+    experiments = defined.groupby(settings, observed=True) if levels else [((), defined)]
 
     ax.axhline(0, color=GREY, linewidth=0.8)
     for (values, rows), colour, marker in zip(experiments, cycle(PALETTE), cycle(MARKERS)):
