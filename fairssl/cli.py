@@ -5,9 +5,11 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from fairssl import InputError, __version__, audit, benefit_ratio, load_record, run
+from fairssl.auditing.interface import table_notes
 from fairssl.benefit.columns import SETTING_COLUMNS
 from fairssl.experiments.recipes import shipped_names
 
@@ -109,7 +111,9 @@ def audit_command(arguments: argparse.Namespace) -> None:
     result = audit(file, **options)
     if html is not None:
         result.to_html(html)
-    print(result.to_json() if as_json else result)
+    for note in result.reading_notes:
+        print(f"fairssl: note: {note}", file=sys.stderr)
+    print(result.to_json() if as_json else replace(result, notes=table_notes(result)))
     if html is not None and not as_json:
         print(f"\nThe report is in {html}")
 

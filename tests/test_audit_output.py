@@ -124,6 +124,19 @@ def test_bad_input_is_one_line_and_loses_nothing(capsys, arguments, message):
     assert Path("table.csv").read_bytes() == before and os.listdir() == ["table.csv"]
 
 
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_how_a_file_was_saved_shows_only_on_standard_error(capsys, flags):
+    text = TABLE.replace({"group": {"poor": "Zoë"}}).to_csv()
+    outputs = []
+    for content in (text.encode(), text.replace("rich", "RICH", 3).encode("cp1252")):
+        Path("table.csv").write_bytes(content)
+        assert main(["audit", "table.csv", *flags]) == 0
+        outputs.append(capsys.readouterr())
+    clean, saved = outputs
+    assert saved.out == clean.out and not clean.err
+    assert "read as cp1252" in saved.err and "'rich' and 'RICH'" in saved.err
+
+
 def test_bad_arguments_from_python():
     with pytest.raises(InputError, match="Did you mean 'group'"):
         audit("table.csv", groups="sex")

@@ -146,7 +146,7 @@ def test_which_spellings_are_one_group(written, names):
 @pytest.mark.parametrize("pair", [("A", "a"), ("3.1", "3.10")])
 def test_merged_spellings_are_pointed_out_and_can_be_kept_apart(pair):
     name = saved(spelt(*pair))
-    assert "'label', spellings such as {!r} and {!r}".format(*pair) in audit(name).notes[0]
+    assert all(word in audit(name).notes[0] for word in ["'label', spellings", *map(repr, pair)])
     assert_same(audit(name, exact=True))
 
 

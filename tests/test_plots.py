@@ -69,6 +69,14 @@ def test_an_experiment_may_share_its_name_with_a_figure(name):
     assert [text.get_text() for text in legend.texts] == [f"{name} 1", f"{name} 2"]
 
 
+def test_a_long_bar_is_drawn_whole_although_it_leaves_the_plot():
+    result = benefit_ratio(pd.concat([table_with(a=(2, 10, 4))] * 3))
+    ax = result.plot()
+    (bar,) = ax.collections[1].get_segments()
+    np.testing.assert_allclose(bar[:, 1], result.by_group.loc["a", ["low", "high"]])
+    assert ax.get_ylim()[1] < bar[1, 1]
+
+
 def test_without_ratios_a_result_plots_its_gains():
     ax = benefit_ratio(table_with(a=(2, 4, 10), b=(5, 4, 9)), ideal=None).plot()
     np.testing.assert_allclose(ax.collections[0].get_offsets(), [[20, 0], [-10, 1]])

@@ -72,7 +72,7 @@ def clean(table: pd.DataFrame, columns: Columns, exact: bool, notes: list[str]) 
         cells = {name: replace(each, codes=each.codes[~no_data]) for name, each in cells.items()}
 
     result = {name: table[name] for name in table.columns}
-    for name in cells.keys() - classes:
+    for name in [name for name in cells if name not in classes]:
         key = as_count(cells[columns.baseline].texts) if name == columns.n else as_name
         meaning = merge({name: cells[name]}, str if exact and name != columns.n else key, notes)
         if len({type(value) for value in meaning.values()}) > 1:
@@ -105,8 +105,9 @@ def merge(
     meaning: dict[str, Hashable] = {}
     usual: dict[Hashable, Hashable] = {}
     for name, each in cells.items():
-        counts, first, merged = each.counts(), dict[Hashable, str](), []
-        for text in sorted(counts, key=lambda text: (-counts[text], text)):
+        first: dict[Hashable, str] = {}
+        merged = []
+        for text, _ in each.counts().most_common():
             value = key(text)
             is_word = isinstance(value, str) and not NUMBER.fullmatch(value)
             meaning[text] = usual.setdefault(value, text if is_word else value)

@@ -34,9 +34,13 @@ class Audit(BenefitRatio):
     ----------
     source
         The file that was audited, or None for a DataFrame.
+    reading_notes
+        Those of the `notes` that are about how the file was saved, such as a
+        guessed encoding. The command prints them to standard error.
     """
 
     source: Path | None
+    reading_notes: tuple[str, ...]
 
     def to_json(self) -> str:
         """Return what ``fairssl audit --json`` prints."""
@@ -54,7 +58,8 @@ class Audit(BenefitRatio):
             overall.append(beside(setting, summary))
         whole = overall[0] if isinstance(self.overall, pd.Series) else {"experiments": overall}
         head = {"format": JSON_FORMAT, "confidence": CONFIDENCE, "groups": groups}
-        return json.dumps(plain(head | whole | {"notes": self.notes}), indent=2, allow_nan=False)
+        notes = table_notes(self)
+        return json.dumps(plain(head | whole | {"notes": notes}), indent=2, allow_nan=False)
 
     def to_html(self, path: str | os.PathLike | None = None) -> str:
         """Return a report that needs no other file, and write it to `path` if one is given."""
@@ -119,7 +124,12 @@ def audit(
     if not exact:
         refuse_missing(table, roles)
     result = measure(table, roles, notes)
-    return Audit(**vars(result), source=path and path.absolute())
+    return Audit(**vars(result), source=path and path.absolute(), reading_notes=tuple(notes))
+
+
+def table_notes(result: Audit) -> tuple[str, ...]:
+    """The notes that do not depend on how the table was saved."""
+    return tuple(note for note in result.notes if note not in result.reading_notes)
 
 
 def check_destination(path: Path, source: Path | None) -> None:

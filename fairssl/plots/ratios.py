@@ -79,7 +79,7 @@ def ratio_against_baseline(by_group: pd.DataFrame, ax: Axes | None = None) -> Ax
 def draw_intervals(ax: Axes, rows: pd.DataFrame, colour: str) -> None:
     """Draw a bar for each row. A long one runs off the plot, rather than squash the points."""
     ends = np.stack([rows[["baseline", end]].to_numpy() for end in ("low", "high")], axis=1)
-    ax.add_collection(LineCollection(list(ends), colors=colour, alpha=0.3), autolim=False)
+    ax.add_collection(LineCollection(list(ends.copy()), colors=colour, alpha=0.3), autolim=False)
     ratios = rows[["benefit_ratio"]].to_numpy()
     ends[..., 1] = ends[..., 1].clip(ratios - LONGEST_BAR, ratios + LONGEST_BAR)
     ax.update_datalim(ends.reshape(-1, 2))
