@@ -37,6 +37,14 @@ def test_each_experiment_gets_a_legend_entry(by):
     assert [text.get_text().split(",")[0] for text in legend.texts] == ["MixMatch", "UDA"]
 
 
+def test_a_legend_keeps_what_tells_experiments_apart():
+    table = table_with(a=(2, 4, 10)).assign(method="self-training", treatment="none")
+    table = pd.concat([table.assign(n_labeled=250), table.assign(n_labeled=500)])
+    legend = benefit_ratio(table, by=["method", "n_labeled", "treatment"]).plot().get_legend()
+    titles = [f"Self-training, {count} labels, treatment none" for count in (250, 500)]
+    assert [text.get_text() for text in legend.texts] == titles
+
+
 def test_the_accuracy_plot_puts_the_best_baseline_on_top_and_marks_harm():
     ax = plots.accuracy_by_group(benefit_ratio(table_with(a=(6, 9, 10), b=(4, 3, 8))).by_group)
     assert [label.get_text() for label in ax.get_yticklabels()] == ["b", "a"]
@@ -105,6 +113,19 @@ def test_curves_are_means_over_seeds_and_their_names_do_not_overlap():
 def test_bad_requests_for_curves(options, message):
     with pytest.raises(InputError, match=message):
         plots.history_by_group(history_of("a", "b"), **options)
+
+
+@pytest.mark.parametrize(
+    ("history", "message"),
+    [
+        ("cifar10", "must be a pandas DataFrame"),
+        (history_of("a")[:0], "Did a query match nothing"),
+        (history_of("a", None), "'group' is empty in row 1"),
+    ],
+)
+def test_bad_histories(history, message):
+    with pytest.raises(InputError, match=message):
+        plots.history_by_group(history)
 
 
 def test_names_that_look_like_mathematics_stay_text():

@@ -9,8 +9,7 @@ from fairssl.benefit.columns import IDEAL, Columns, Proxy
 from fairssl.benefit.experiments import split
 from fairssl.benefit.result import BenefitRatio
 from fairssl.benefit.summary import group_figures, overall_figures
-from fairssl.benefit.table import with_index_as_columns
-from fairssl.errors import InputError
+from fairssl.benefit.table import check_frame, with_index_as_columns
 
 
 def benefit_ratio(
@@ -69,11 +68,7 @@ def benefit_ratio(
     -------
     BenefitRatio
     """
-    if not isinstance(table, pd.DataFrame):
-        raise InputError(
-            f"The table must be a pandas DataFrame, not {type(table).__name__}. "
-            "To read a file, use fairssl.audit."
-        )
+    check_frame(table)
     columns = Columns(label, group, baseline, semi, ideal, proxy, seed, example, n, by)
     return measure(with_index_as_columns(table), columns)
 

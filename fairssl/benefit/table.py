@@ -21,6 +21,17 @@ def check_rows(count: int) -> None:
         )
 
 
+def check_frame(table: object) -> None:
+    """Refuse an argument that is not a DataFrame with rows."""
+    if not isinstance(table, pd.DataFrame):
+        raise InputError(
+            f"The table must be a pandas DataFrame, not {type(table).__name__}. "
+            "To read a file, use fairssl.audit or fairssl.load_record."
+        )
+    if len(table) == 0:
+        raise InputError("The table has no rows. Did a query match nothing?")
+
+
 def check_table(table: pd.DataFrame, columns: Sequence[str], by: Sequence[str]) -> None:
     """Refuse missing columns, and experiments that `by` would pool."""
     if len(table) == 0:

@@ -6,11 +6,12 @@ from itertools import cycle
 import pandas as pd
 from matplotlib.axes import Axes
 
-from fairssl.benefit.table import check_table
+from fairssl.benefit.table import check_frame, check_table, encode
 from fairssl.errors import InputError, unknown_name
 from fairssl.plots.labels import name_line_ends
 from fairssl.plots.style import MARKERS, PALE, PALETTE, as_percent, axes_or_new
 
+KEYS = ["model", "step", "group"]
 QUANTITIES = {
     "accuracy": "Validation accuracy",
     "kept_share": "Share of pseudo-labels kept",
@@ -45,7 +46,10 @@ def history_by_group(
     """
     if quantity not in QUANTITIES:
         raise unknown_name("quantity", quantity, QUANTITIES)
-    check_table(history, ["model", "step", "group"], by=[])
+    check_frame(history)
+    check_table(history, KEYS, by=[])
+    for column in KEYS:
+        encode(history, column)  # refuses empty cells, which the pivot would drop silently
     rows = history[history["model"] == model]
     if rows.empty:
         raise unknown_name("model", model, history["model"].unique())

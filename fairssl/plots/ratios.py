@@ -19,6 +19,7 @@ from fairssl.plots.style import (
 )
 
 MOST_NAMES = 20
+LONGEST_TITLE = 100  # characters; experiments often differ only in the middle of their titles
 LONGEST_BAR = 0.75  # on each side of a point, that the axis makes space for
 
 
@@ -46,7 +47,7 @@ def ratio_against_baseline(by_group: pd.DataFrame, ax: Axes | None = None) -> Ax
     ax.axhline(0, color=GREY, linewidth=0.8)
     for (values, rows), colour, marker in zip(experiments, cycle(PALETTE), cycle(MARKERS)):
         accuracy, ratio = rows["baseline"].to_numpy(), rows["benefit_ratio"].to_numpy()
-        name = as_text(title(dict(zip(levels, values, strict=True))))
+        name = as_text(title(dict(zip(levels, values, strict=True))), LONGEST_TITLE)
         fill = ["white" if unbounded else colour for unbounded in np.isinf(rows["low"])]
         ax.scatter(accuracy, ratio, c=fill, edgecolors=colour, marker=marker, label=name, zorder=3)
         if len(defined) <= MOST_NAMES:

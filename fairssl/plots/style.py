@@ -54,7 +54,7 @@ def as_percent(fraction: float, _position: float) -> str:
     return f"{round(100 * fraction, 6):zg}%"  # z writes a negative zero as 0
 
 
-def as_text(name: object) -> str:
+def as_text(name: object, length: int = LONGEST_NAME) -> str:
     """Stop Matplotlib reading a user's name as mathematics, or as a hidden label."""
-    text = shortened(name, LONGEST_NAME).replace("$", r"\$")
+    text = shortened(name, length).replace("$", r"\$")
     return f" {text}" if text.startswith("_") else text
