@@ -230,7 +230,7 @@ def test_parquet_and_data_frames(table):
 
 @pytest.mark.parametrize("batch", [7, 40, 80])
 def test_a_file_of_several_batches(monkeypatch, batch):
-    for module in ("grid", "files", "interface"):
+    for module in ("grid", "files"):
         monkeypatch.setattr(f"fairssl.auditing.{module}.BATCH", batch)
     assert_same(audit(saved(FORMS["one method in two spellings"])))
     with pytest.raises(InputError, match="empty in row 162"):

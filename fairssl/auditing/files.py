@@ -74,6 +74,8 @@ def gather(rows: Iterator[list[str]], columns: Columns, delimited: bool = True) 
 
 def check_start(table: pd.DataFrame, columns: Columns) -> None:
     """Refuse a wrong choice of columns by a long table's first rows, without waiting for all."""
+    if len(table) < BATCH:
+        return
     start = clean(table.head(BATCH), columns, exact=False, notes=[])
     if len(start):
         Layout.of(start, columns.settled(list(start.columns)))
@@ -92,4 +94,6 @@ def read_parquet(path: Path, columns: Columns) -> pd.DataFrame:
     except (ArrowException, OSError):
         raise InputError(f"{path} is cut short, damaged or not a Parquet file.") from None
     table = pd.DataFrame({name: table[original] for name, original in chosen.items()})
-    return table.set_axis(pd.RangeIndex(1, len(table) + 1))
+    table = table.set_axis(pd.RangeIndex(1, len(table) + 1))
+    check_start(table, columns)
+    return table

@@ -13,7 +13,6 @@ import pandas as pd
 from fairssl.archives import write_whole
 from fairssl.auditing.cleaning import clean, refuse_missing
 from fairssl.auditing.files import check_start, read_file
-from fairssl.auditing.grid import BATCH
 from fairssl.auditing.header import choose_columns
 from fairssl.benefit.columns import Columns
 from fairssl.benefit.intervals import CONFIDENCE
@@ -113,13 +112,12 @@ def audit(
         path, frame = None, with_index_as_columns(source)
         positions = choose_columns(list(frame.columns), roles)
         table = frame.iloc[:, list(positions.values())].set_axis(list(positions), axis=1)
+        check_start(table, roles)
     elif isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
         table = read_file(path, roles, sheet, encoding, notes)
     else:
         raise InputError(f"Give a file's path or a DataFrame, not {type(source).__name__}.")
-    if len(table) > BATCH:
-        check_start(table, roles)
     table = clean(table, roles, exact, notes)
     if not exact:
         refuse_missing(table, roles)

@@ -103,7 +103,8 @@ def average(result: "BenefitRatio") -> str:
 def harm(overall: pd.Series, groups: int) -> str:
     """Who lost?"""
     clear = overall["clearly_harmed"]
-    others = [name for name in overall["harmed"] if name not in set(clear)]
+    named = set(clear)
+    others = [name for name in overall["harmed"] if name not in named]
     sentences = [f"SSL harmed {listed(clear)} by more than noise."] if clear else []
     if clear and groups >= 4:
         sentences.append(
