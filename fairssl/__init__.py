@@ -1,11 +1,12 @@
 """Who gains from semi-supervised learning?
 
-The names below, and those that `fairssl.plots` and `fairssl.exercises` list, are
-the stable interface.
+The names below, and those that `fairssl.bounds`, `fairssl.fact`, `fairssl.plots` and
+`fairssl.exercises` list, are the stable interface.
 """
 
 from importlib.metadata import version
 
+from fairssl import bounds, fact
 from fairssl.auditing.interface import audit
 from fairssl.benefit.ratio import benefit_ratio
 from fairssl.datasets import Dataset, load_dataset, load_table
@@ -20,7 +21,9 @@ __all__ = [
     "InputError",
     "audit",
     "benefit_ratio",
+    "bounds",
     "compare",
+    "fact",
     "from_arrays",
     "load_dataset",
     "load_record",

@@ -1,0 +1,95 @@
+"""A group of two Gaussian classes in the plane, and lines through the origin to classify it.
+
+A line is named by the angle, in radians, of the direction in which it predicts
+class 1. The best line has the angle 0. Targets are (examples, 2) soft labels.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit, ndtr
+
+from fairssl.bounds.finite import Problem, blend
+
+LINES = np.radians(np.arange(-180, 180))  # the finite class: one line for each degree
+
+
+def direction(angle: ArrayLike) -> np.ndarray:
+    """Unit vectors, (..., 2)."""
+    return np.stack([np.cos(angle), np.sin(angle)], axis=-1)
+
+
+def predict(angle: ArrayLike, inputs: np.ndarray) -> np.ndarray:
+    """Whether each line gives each input class 1, (..., examples)."""
+    return direction(angle) @ inputs.T > 0
+
+
+@dataclass(frozen=True)
+class Group:
+    """Two equally likely classes, centred at (-separation, 0) and (+separation, 0).
+
+    The standard deviation is 1 along the first axis, and `stretch` along the
+    second, which says nothing about the class.
+    """
+
+    separation: float
+    stretch: float = 2.0
+
+    def sample(self, n: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Draw inputs and their one-hot labels, both (n, 2)."""
+        labels = random.integers(2, size=n)
+        inputs = random.normal(size=(n, 2)) * [1, self.stretch]
+        inputs[:, 0] += self.separation * (2 * labels - 1)
+        return inputs, np.eye(2)[labels]
+
+    def risk(self, angle: ArrayLike) -> np.ndarray:
+        """The exact risk of each line."""
+        spread = np.hypot(np.cos(angle), self.stretch * np.sin(angle))
+        return ndtr(-self.separation * np.cos(angle) / spread)
+
+    def soft_labels(self, angle: float, inputs: np.ndarray, temperature: float) -> np.ndarray:
+        """A line's sharpened guesses. At angle 0 and temperature 1 they are the truth."""
+        log_odds = 2 * self.separation * inputs @ direction(angle)
+        second = expit(log_odds / temperature) if temperature else (log_odds > 0).astype(float)
+        return np.stack([1 - second, second], axis=1)
+
+    @cached_property
+    def grid(self) -> tuple[np.ndarray, np.ndarray]:
+        """Points and their masses, over which a sum stands in for an integral.
+
+        The points lie on rays halfway between whole degrees, so no member of
+        `LINES` cuts a cell. Its terms are then good to about four decimals.
+        """
+        nodes, weights = np.polynomial.legendre.leggauss(32)
+        rays = direction(LINES + np.radians(0.5))  # (rays, 2)
+        # Each ray ends six standard deviations out, on whichever axis that comes first.
+        reach = ([self.separation + 6, 6 * self.stretch] / np.abs(rays)).min(axis=1)
+        radii = np.outer((nodes + 1) / 2, reach)  # (nodes, rays)
+        areas = np.outer(weights, reach) * radii
+        points = (radii[:, :, None] * rays).reshape(-1, 2)
+        first, second = points.T
+        across = sum(np.exp(-((first + sign * self.separation) ** 2) / 2) for sign in (-1, 1))
+        mass = areas.ravel() * across * np.exp(-((second / self.stretch) ** 2) / 2)
+        return points, mass / mass.sum()
+
+    def problem(self, teacher: float, temperature: float, labeled_share: float = 0) -> Problem:
+        """The true and the noisy labels that a teacher leaves, on the grid."""
+        points, mass = self.grid
+        labels = self.soft_labels(0, points, 1)
+        pseudo_labels = self.soft_labels(teacher, points, temperature)
+        return Problem(mass, labels, blend(labels, pseudo_labels, labeled_share))
+
+
+def best_line(inputs: np.ndarray, targets: np.ndarray, random: np.random.Generator) -> float:
+    """The member of `LINES` with the least training error. Ties are broken at random."""
+    # Predicting class 1 costs an example's belief in class 0, and the reverse.
+    errors = targets[:, 1].sum() + predict(LINES, inputs) @ (targets[:, 0] - targets[:, 1])
+    return random.choice(LINES[errors <= errors.min() + 1e-9])
+
+
+def average_line(inputs: np.ndarray, targets: np.ndarray, _random: object = None) -> float:
+    """The line that faces the mean of class 1's inputs and of class 0's, reflected."""
+    first, second = (targets[:, 1] - targets[:, 0]) @ inputs
+    return np.arctan2(second, first)

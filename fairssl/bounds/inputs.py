@@ -1,0 +1,120 @@
+"""Checking the bounds' arguments, each of which is a number or an array."""
+
+import math
+from collections.abc import Callable
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from fairssl.errors import InputError, shown
+
+ROUNDING = 1e-6  # how far a sum of single-precision probabilities can stray
+
+
+def as_floats(values: Any, name: str) -> np.ndarray:
+    """Read numbers. NumPy alone would also take True, None and "0.1" for numbers."""
+    try:
+        array = np.asarray(values)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"`{name}` must be a number or an array of numbers: {error}") from None
+    if array.dtype.kind not in "iuf":
+        for value in array.astype(object).flat:
+            if isinstance(value, bool) or not isinstance(value, Real):
+                raise InputError(f"`{name}` must be a number or numbers, but has {shown(value)}.")
+    try:
+        return array.astype(float)
+    except OverflowError:
+        raise InputError(f"`{name}` has a number that is too large for a float.") from None
+
+
+def require(allowed: np.ndarray, values: np.ndarray, name: str, wanted: str) -> None:
+    """Name the first of `values` that is not allowed."""
+    if not allowed.all():
+        position = np.argwhere(~allowed)[0].tolist()
+        where = f" at position {position}" if position else ""
+        raise InputError(f"`{name}` must be {wanted}, but is {values[*position]:.10g}{where}.")
+
+
+def probability(values: Any, name: str) -> np.ndarray:
+    """Check a risk, an accuracy or a distance."""
+    array = as_floats(values, name)
+    inside = (array >= -ROUNDING) & (array <= 1 + ROUNDING)
+    require(inside, array, name, "a fraction from 0 to 1")
+    return array.clip(0, 1)
+
+
+def failure_chance(values: Any, name: str) -> np.ndarray:
+    """Check a delta."""
+    array = as_floats(values, name)
+    require((array > 0) & (array < 1), array, name, "above 0 and below 1")
+    return array
+
+
+def at_least(least: int, values: Any, name: str) -> np.ndarray:
+    """Check a size. It need not be whole, since an effective sample size seldom is."""
+    array = as_floats(values, name)
+    require((array >= least) & np.isfinite(array), array, name, f"finite and at least {least}")
+    return array
+
+
+def size(values: Any, name: str) -> np.ndarray:
+    """Check the size of a sample."""
+    return at_least(1, values, name)
+
+
+def size_or_zero(values: Any, name: str) -> np.ndarray:
+    """Check a size that may be zero."""
+    return at_least(0, values, name)
+
+
+def log_size(values: Any, name: str) -> np.ndarray:
+    """Check the size of a class, such as 2**10_000, and return its logarithm."""
+    if type(values) is int and values >= 1:
+        return np.asarray(math.log(values))
+    return np.log(size(values, name))
+
+
+def distribution(values: Any, name: str) -> np.ndarray:
+    """Check the probabilities of the classes, which lie along the last axis."""
+    array = probability(values, name)
+    if array.ndim == 0 or array.shape[-1] < 2:
+        raise InputError(f"`{name}` needs a probability for each of two or more classes.")
+    totals = array.sum(axis=-1)
+    require(abs(totals - 1) <= 10 * ROUNDING, totals, f"{name}.sum(axis=-1)", "1")
+    return array
+
+
+# An argument's name means the same in every bound, and so decides its check.
+CHECKS: dict[str, Callable[[Any, str], np.ndarray]] = {
+    "bayes_error": probability,
+    "best_error": probability,
+    "best_noisy_error": probability,
+    "delta": failure_chance,
+    "label_error": probability,
+    "labels": distribution,
+    "measured_error": probability,
+    "n": size,
+    "n_classifiers": log_size,
+    "n_labeled": size,
+    "noisy_accuracy": probability,
+    "noisy_bayes_error": probability,
+    "pseudo_labels": distribution,
+    "total_variation": probability,
+    "vc_dimension": size_or_zero,
+}
+
+
+def checked(**arguments: Any) -> list[np.ndarray]:
+    """Check each argument, and broadcast them all to one shape."""
+    arrays = {name: CHECKS[name](values, name) for name, values in arguments.items()}
+    try:
+        return list(np.broadcast_arrays(*arrays.values()))
+    except ValueError:
+        shapes = (f"`{name}` has {array.shape}" for name, array in arrays.items() if array.ndim)
+        raise InputError(f"The shapes do not broadcast: {', '.join(shapes)}.") from None
+
+
+def plain(result: np.ndarray) -> Any:
+    """Return a float for a single number, and otherwise an array of the caller's own."""
+    return float(result) if np.ndim(result) == 0 else np.array(result)
