@@ -9,6 +9,10 @@ parts:
       - file: notebooks/02-pseudo-labels
       - file: notebooks/03-mixmatch
       - file: notebooks/04-uda
+  - caption: The theory
+    chapters:
+      - file: notebooks/05-what-the-bounds-say
+      - file: notebooks/06-where-the-bounds-break
   - caption: Measuring
     chapters:
       - file: notebooks/07-the-benefit-ratio
@@ -22,6 +26,8 @@ parts:
       - file: notebooks/15-audit-your-own-model
   - caption: Look-up
     chapters:
+      - file: book/notation
+      - file: book/errata
       - file: book/audit
       - file: book/statistics
       - file: book/fact

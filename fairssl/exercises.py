@@ -98,6 +98,42 @@ CASES = {
         Case(([1.0, 2.0], [0.3, 0.4], 0.8), 0.0, hint="With nothing kept, the loss is zero."),
         Case(([1.0, 2.0], [0.5, 0.6], 0.5), 1.0, hint="A confidence must exceed the threshold."),
     ],
+    "5.2": [
+        Case(
+            (
+                [0.75, 0.25],
+                [[0.8, 0.1, 0.1], [0.0, 0.5, 0.5]],
+                [[0.6, 0.2, 0.2], [0.6, 0.2, 0.2]],
+            ),
+            0.3,
+            {
+                "Halve the sum of the absolute differences.": 0.6,
+                "Weight each input by its mass.": 0.4,
+                "Take absolute values before you average over the inputs.": 0.0,
+                "That is the label error, which compares draws and not distributions.": 0.56,
+            },
+            hint="Sum the absolute differences over the classes, halve, and weight by the mass.",
+        ),
+        Case(
+            ([1.0], [[0.5, 0.5, 0.0, 0.0]], [[0.0, 0.0, 0.5, 0.5]]),
+            1.0,
+            hint="Every class counts, and not only the one that differs most.",
+        ),
+    ],
+    "6.2": [
+        Case(
+            (0.1, 0.05, 101),
+            1661,
+            {
+                "Round up: with one example fewer, the margin is too wide.": 1660,
+                "That is one Hoeffding margin. The proof needs two of them.": 416,
+                "That is the published bound, which ignores the size of the class.": 877,
+                "Square the margin.": 167,
+            },
+            hint="Solve margin = sqrt(2 ln(2 n_classifiers / delta) / n) for n, and round up.",
+        ),
+        Case((0.05, 0.01, 1_000_000), 15292),
+    ],
     "7.2": [
         Case(
             ([1, 1, 0, 0, 1, 0, 1, 0], [1, 1, 1, 0, 1, 1, 1, 1], 2.0),
