@@ -102,7 +102,7 @@ def test_the_type_of_a_number_makes_no_difference(n):
 
 def test_nothing_is_clipped_but_rounding():
     assert bounds.supervised_bound(1, 0.05, 0.5) > 3
-    assert bounds.risk_gap_bounds(-1e-17, 0, 1 + 1e-15) == (0, 0)
+    assert repr(bounds.risk_gap_bounds(-1e-17, 0, 1 + 1e-15)) == "(0.0, 0.0)"
 
 
 def test_a_class_can_be_too_large_for_a_float():
@@ -129,8 +129,10 @@ def test_a_bad_argument_is_named(name, argument, bad):
         ("supervised_bound", {"n": [5, 5, -1]}, "is -1 at position [2]"),
         ("supervised_bound", {"n": [5, 5], "delta": [0.1] * 3}, "`n` has (2,), `delta` has (3,)"),
         ("finite_class_bound", {"n_classifiers": 0}, "at least 1"),
-        ("benefit_ratio_proxy", {"n": 100}, "above `n_labeled`"),
-        ("student_bound", {"n": 99}, "at least `n_labeled`"),
+        ("benefit_ratio_proxy", {"n": 100}, "`n` (100) must be above `n_labeled` (100)"),
+        ("supervised_bound", {"n": [100, "a"]}, "but has 'a'"),
+        ("supervised_bound", {"n": np.ma.array([5, 5], mask=[0, 1])}, "masked"),
+        ("student_bound", {"n": [200, 99]}, "`n` (99) must be at least `n_labeled` (100)"),
     ],
 )
 def test_an_error_says_what_is_wanted(name, changes, message):
@@ -146,23 +148,30 @@ def test_values_that_no_problem_has_get_a_warning():
 
 def test_the_two_measures_of_noise():
     assert bounds.label_noise([0.8, 0.2], [0.8, 0.2]) == pytest.approx((0, 0.32))
-    found = bounds.label_noise([[0.9, 0.1], [1, 0]], [0.3, 0.7])
+    found = bounds.label_noise([[0.9, 0.1], [1, 0]], [[0.3, 0.7]])
     assert np.allclose(found, [[0.6, 0.7], [0.66, 0.7]])
 
 
+def test_one_hot_labels_are_read_and_class_numbers_are_refused():
+    guesses = [[0.9, 0.1], [0.2, 0.8]]
+    assert np.allclose(bounds.label_noise(pd.get_dummies([0, 1]), guesses), [[0.1, 0.2]] * 2)
+    with pytest.raises(InputError, match="Turn class numbers into rows"):
+        bounds.label_noise([0, 1], guesses)
+
+
 @pytest.mark.parametrize(
-    ("pseudo_labels", "message"),
+    ("noisy_labels", "message"),
     [
-        ([0.5, 0.6], "must be 1, but is 1.1"),
+        ([0.5, 0.6], "divide each row by its sum), but is 1.1"),
         ([1.5, -0.5], "from 0 to 1"),
-        (1, "two or more classes"),
-        ([[1], [1]], "two or more classes"),
+        (1, "a row for each input"),
+        ([1], "two or more classes"),
         ([0.2, 0.3, 0.5], "do not broadcast"),
     ],
 )
-def test_a_bad_distribution_is_named(pseudo_labels, message):
-    with pytest.raises(InputError, match="pseudo_labels") as caught:
-        bounds.label_noise([0.5, 0.5], pseudo_labels)
+def test_a_bad_distribution_is_named(noisy_labels, message):
+    with pytest.raises(InputError, match="noisy_labels") as caught:
+        bounds.label_noise([0.5, 0.5], noisy_labels)
     assert message in str(caught.value)
 
 

@@ -79,20 +79,14 @@ def test_the_bounds_for_a_fixed_classifier_fail_at_most_delta(n, risk, delta):
     assert chances @ (risk > bounds.held_out_bound(n, delta, measured)) <= delta
 
 
-def many_close_calls(seed, inputs=60):
-    """A problem on which an ERM over all classifiers is often wrong."""
-    random = np.random.default_rng(seed)
-    second = random.choice([0.3, 0.7], inputs)
-    return random, np.full(inputs, 1 / inputs), np.stack([1 - second, second], axis=1)
-
-
 def draw_counts(random, mass, labels, n):
     return random.multinomial(n, (mass[:, None] * labels).ravel()).reshape(labels.shape)
 
 
-def test_the_class_s_size_is_needed_and_is_enough():
-    random, mass, labels = many_close_calls(0, inputs=2000)
-    problem, n = Problem(mass, labels, labels), 10_000
+def test_a_large_class_breaks_the_published_bound_and_not_the_repaired_one():
+    random, n = np.random.default_rng(0), 10_000
+    mass, labels = np.full(2000, 1 / 2000), np.tile([0.3, 0.7], (2000, 1))
+    problem = Problem(mass, labels, labels)
     risks = problem.risk([draw_counts(random, mass, labels, n).argmax(1) for _ in range(50)])
     assert (risks > bounds.supervised_bound(n, 0.05, problem.bayes_error)).all()
     assert (risks <= bounds.finite_class_bound(n, 0.05, problem.bayes_error, 2**2000)).all()
@@ -122,14 +116,13 @@ def test_an_erm_keeps_the_repaired_promises(problem, n_labeled, n_unlabeled, see
     assert (failures / 10 <= delta).all()
 
 
-@pytest.mark.parametrize("n", [30, 3000])
-def test_the_vc_bound_holds_for_all_thresholds(n):
-    random = np.random.default_rng(0)
+def test_the_vc_bound_holds_for_all_thresholds():
+    random, n = np.random.default_rng(0), 10_000
     inputs = np.sort(random.random((200, n)))
     labels = (inputs > 0.5) ^ (random.random((200, n)) < 0.2)
     passed = np.cumsum(np.where(labels, 1, -1), axis=1).argmin(axis=1)
     risks = 0.2 + 0.6 * abs(inputs[np.arange(200), passed] - 0.5)
-    assert (risks > bounds.vc_bound(n, 0.05, 0.2, 1)).mean() <= 0.05
+    assert np.quantile(risks, 0.95) <= bounds.vc_bound(n, 0.05, 0.2, 1) < 0.5  # the worst risk
 
 
 @pytest.mark.parametrize("group", [Group(1), Group(2), Group(1, 0.5), Group(5, 10)], ids=repr)

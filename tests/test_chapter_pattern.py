@@ -140,3 +140,12 @@ def test_it_has_three_kinds_of_exercise_each_with_a_solution(chapter, cells):
             names = {"exercises": exercises}
             exec(definition, names)
             assert "returns nothing" in repr(eval(call, names))
+
+
+def test_each_erratum_has_its_four_parts_and_a_chapter():
+    _, *entries = (ROOT / "book" / "errata.md").read_text("utf-8").split("\n### ")
+    assert entries
+    for entry in entries:
+        parts = re.findall(r"^- \*\*(.+?)\*\*", entry, re.MULTILINE)
+        assert parts == ["Claim.", "Evidence.", "Consequence.", "Computed in"], entry
+        assert re.search(r"\*\*Computed in\*\* \[.+\]\(\.\./notebooks/.+\.ipynb#", entry), entry

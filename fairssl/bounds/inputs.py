@@ -12,14 +12,16 @@ from fairssl.errors import InputError, shown
 ROUNDING = 1e-6  # how far a sum of single-precision probabilities can stray
 
 
-def as_floats(values: Any, name: str) -> np.ndarray:
-    """Read numbers. NumPy alone would also take True, None and "0.1" for numbers."""
+def as_floats(values: Any, name: str, kinds: str = "iuf") -> np.ndarray:
+    """Read numbers of NumPy's `kinds`. It alone would also take True, None and "0.1"."""
+    if np.ma.is_masked(values):
+        raise InputError(f"`{name}` has masked entries, and needs a number in each.")
     try:
         array = np.asarray(values)
     except (TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"`{name}` must be a number or an array of numbers: {error}") from None
-    if array.dtype.kind not in "iuf":
-        for value in array.astype(object).flat:
+    if array.dtype.kind not in kinds:
+        for value in np.asarray(values, dtype=object).flat:
             if isinstance(value, bool) or not isinstance(value, Real):
                 raise InputError(f"`{name}` must be a number or numbers, but has {shown(value)}.")
     try:
@@ -81,7 +83,8 @@ def distribution(values: Any, name: str) -> np.ndarray:
     if array.ndim == 0 or array.shape[-1] < 2:
         raise InputError(f"`{name}` needs a probability for each of two or more classes.")
     totals = array.sum(axis=-1)
-    require(abs(totals - 1) <= 10 * ROUNDING, totals, f"{name}.sum(axis=-1)", "1")
+    wanted = "1 (after rounding, divide each row by its sum)"
+    require(abs(totals - 1) <= 10 * ROUNDING, totals, f"{name}.sum(axis=-1)", wanted)
     return array
 
 
@@ -99,7 +102,7 @@ CHECKS: dict[str, Callable[[Any, str], np.ndarray]] = {
     "n_labeled": size,
     "noisy_accuracy": probability,
     "noisy_bayes_error": probability,
-    "pseudo_labels": distribution,
+    "noisy_labels": distribution,
     "total_variation": probability,
     "vc_dimension": size_or_zero,
 }
@@ -115,6 +118,16 @@ def checked(**arguments: Any) -> list[np.ndarray]:
         raise InputError(f"The shapes do not broadcast: {', '.join(shapes)}.") from None
 
 
+def require_more(allowed: np.ndarray, n: np.ndarray, n_labeled: np.ndarray, relation: str) -> None:
+    """Name the first pair of sizes that is the wrong way round."""
+    if not allowed.all():
+        raise InputError(
+            f"`n` ({n[~allowed][0]:.10g}) must be {relation} `n_labeled` "
+            f"({n_labeled[~allowed][0]:.10g}), since it counts labelled and unlabelled examples."
+        )
+
+
 def plain(result: np.ndarray) -> Any:
     """Return a float for a single number, and otherwise an array of the caller's own."""
-    return float(result) if np.ndim(result) == 0 else np.array(result)
+    result = result + 0.0  # a copy, in which -0 has become 0
+    return float(result) if np.ndim(result) == 0 else result

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fairssl.bounds.inputs import checked, plain, require
+from fairssl.bounds.inputs import as_floats, checked, plain, require_more
+from fairssl.errors import InputError
 
 Numbers = float | np.ndarray
 
@@ -80,16 +81,16 @@ def published_risk_gap_bounds(
     return plain((2 * noisy_accuracy - 1) * label_error), plain(total_variation)
 
 
-def label_noise(labels: ArrayLike, pseudo_labels: ArrayLike) -> tuple[Numbers, Numbers]:
+def label_noise(labels: ArrayLike, noisy_labels: ArrayLike) -> tuple[Numbers, Numbers]:
     r"""Lemma 2's two measures of noise, as published. They agree if either label is certain.
 
     .. math:: \eta = \tfrac12 \sum_k |\tilde p_k - p_k|, \qquad e = 1 - \sum_k \tilde p_k\, p_k
 
     Parameters
     ----------
-    labels, pseudo_labels
+    labels, noisy_labels
         The distributions of the true and of the noisy label, with the classes
-        along the last axis.
+        along the last axis. Both must have the same number of axes.
 
     Returns
     -------
@@ -97,9 +98,16 @@ def label_noise(labels: ArrayLike, pseudo_labels: ArrayLike) -> tuple[Numbers, N
         One of each for every input. Their means over the inputs are the
         arguments of the same names in the other functions.
     """
-    labels, pseudo_labels = checked(labels=labels, pseudo_labels=pseudo_labels)
-    total_variation = np.abs(pseudo_labels - labels).sum(axis=-1) / 2
-    label_error = 1 - (pseudo_labels * labels).sum(axis=-1)
+    labels = as_floats(labels, "labels", kinds="biuf")  # one-hot rows are often True and False
+    noisy_labels = as_floats(noisy_labels, "noisy_labels", kinds="biuf")
+    if labels.ndim != noisy_labels.ndim:  # the class numbers [0, 1] would pass for one row
+        raise InputError(
+            f"`labels` has the shape {labels.shape} and `noisy_labels` {noisy_labels.shape}. Both "
+            "need a row for each input. Turn class numbers into rows with np.eye(classes)[numbers]."
+        )
+    labels, noisy_labels = checked(labels=labels, noisy_labels=noisy_labels)
+    total_variation = np.abs(noisy_labels - labels).sum(axis=-1) / 2
+    label_error = 1 - (noisy_labels * labels).sum(axis=-1)
     return plain(total_variation.clip(0, 1)), plain(label_error.clip(0, 1))  # against rounding
 
 
@@ -136,7 +144,7 @@ def semi_supervised_bound(
     Parameters
     ----------
     total_variation
-        The paper's :math:`\bar\eta`, used as given. With hard pseudo-labels it
+        Lemma 1's :math:`\bar\eta`, used as given. With hard pseudo-labels it
         is the teacher's risk times the unlabelled share of the examples.
     n, delta, noisy_bayes_error
         As in `noisy_risk_bound`.
@@ -176,5 +184,5 @@ def benefit_ratio_proxy(
     total_variation, n, n_labeled, delta = checked(
         total_variation=total_variation, n=n, n_labeled=n_labeled, delta=delta
     )
-    require(n > n_labeled, n, "n", "above `n_labeled`, as it counts the unlabelled examples too")
+    require_more(n > n_labeled, n, n_labeled, "above")
     return plain(1 - total_variation / (epsilon(n_labeled, delta) - epsilon(n, delta)))

@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fairssl.bounds.inputs import ROUNDING, checked, plain, require
+from fairssl.bounds.inputs import ROUNDING, checked, plain, require_more
 from fairssl.bounds.published import Numbers
 
 
@@ -173,7 +173,7 @@ def student_bound(
         best_noisy_error=best_noisy_error,
         n_classifiers=n_classifiers,
     )
-    require(n >= n_labeled, n, "n", "at least `n_labeled`, as it counts those examples too")
+    require_more(n >= n_labeled, n, n_labeled, "at least")
     shrinkage = (np.sqrt(n_labeled) + np.sqrt(n - n_labeled)) / n
     sampling = shrinkage * np.sqrt(2 * (log_classifiers + np.log(4 / delta)))
     return plain(total_variation + best_noisy_error + sampling)
