@@ -96,12 +96,11 @@ def test_a_large_class_breaks_the_published_bound_and_not_the_repaired_one():
 def test_an_erm_keeps_the_repaired_promises(problem, n_labeled, n_unlabeled, seed):
     random, classifiers = np.random.default_rng(seed), every_classifier(problem)
     mass, labels, size = problem.mass, problem.labels, len(classifiers)
-    n, delta = n_labeled + n_unlabeled, 0.2
+    n, delta, best = n_labeled + n_unlabeled, 0.2, problem.bayes_error
     failures = np.zeros(3)
     for _ in range(10):
         labeled = draw_counts(random, mass, labels, n_labeled)
         teacher = labeled.argmax(axis=1)
-        best = problem.bayes_error
         # Part of each guess is the teacher's, and so depends on the labelled examples.
         guesses = (np.eye(labels.shape[1])[teacher] + 2 * problem.noisy_labels) / 3
         unlabeled = random.multinomial(n_unlabeled, mass)[:, None] * guesses

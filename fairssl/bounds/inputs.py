@@ -109,7 +109,7 @@ CHECKS: dict[str, Callable[[Any, str], np.ndarray]] = {
 
 
 def checked(**arguments: Any) -> list[np.ndarray]:
-    """Check each argument, and broadcast them all to one shape."""
+    """Check each argument, and broadcast them. `n_classifiers` comes back as its logarithm."""
     arrays = {name: CHECKS[name](values, name) for name, values in arguments.items()}
     try:
         return list(np.broadcast_arrays(*arrays.values()))
