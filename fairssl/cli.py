@@ -11,6 +11,7 @@ from pathlib import Path
 from fairssl import InputError, __version__, audit, benefit_ratio, load_record, run
 from fairssl.auditing.interface import table_notes
 from fairssl.benefit.columns import SETTING_COLUMNS
+from fairssl.errors import TrainingError
 from fairssl.experiments.folder import SUMMARY
 from fairssl.experiments.recipes import shipped_names
 
@@ -40,7 +41,7 @@ def add_run(commands: argparse._SubParsersAction) -> None:
     )
     command.set_defaults(action=run_command)
     command.add_argument("recipe", help=f"a .toml file, or one of: {', '.join(shipped_names())}")
-    command.add_argument("--scale", help="quick, laptop or gpu (default: the recipe's)")
+    command.add_argument("--scale", help="quick, laptop, gpu or paper (default: the recipe's)")
     command.add_argument(
         "--out", type=Path, help="the record's folder (default: runs/RECIPE-SCALE)"
     )
@@ -48,6 +49,9 @@ def add_run(commands: argparse._SubParsersAction) -> None:
         "--device", default="auto", help="auto (default), cpu, cuda, cuda:1 or mps"
     )
     command.add_argument("--jobs", type=int, default=1, help="models to train at once (default: 1)")
+    command.add_argument(
+        "--scheduler", metavar="ADDRESS", help="train on the workers of this Dask scheduler"
+    )
 
 
 def add_audit(commands: argparse._SubParsersAction) -> None:
@@ -104,6 +108,7 @@ def run_command(arguments: argparse.Namespace) -> None:
         out=arguments.out,
         device=arguments.device,
         jobs=arguments.jobs,
+        scheduler=arguments.scheduler,
     )
     if not (folder / SUMMARY).exists():
         experiments = load_record(folder).groupby(SETTING_COLUMNS, sort=False)
@@ -163,8 +168,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     except InputError as error:
         print(f"fairssl: {error}", file=sys.stderr)
         return 2
+    except TrainingError as error:
+        print(f"fairssl: {error}", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
-        resumes = " The same command resumes from the last model."
+        resumes = " The same command resumes the run."
         print(f"\nfairssl: stopped.{resumes * (arguments.action is run_command)}", file=sys.stderr)
         return 130
     return 0

@@ -1,4 +1,4 @@
-"""The one error that bad input raises, and help with wording it."""
+"""The errors that fairssl raises, and help with wording them."""
 
 import re
 from collections.abc import Iterable
@@ -7,6 +7,10 @@ from difflib import get_close_matches
 
 class InputError(ValueError):
     """A name, number, file or device cannot be used. The message says why."""
+
+
+class TrainingError(RuntimeError):
+    """A model failed for another reason than its input, such as a lack of memory."""
 
 
 def unknown_name(kind: str, name: object, known: Iterable[object]) -> InputError:

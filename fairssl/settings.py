@@ -60,32 +60,46 @@ class Training(Strict):
     Attributes
     ----------
     network, widths
-        The architecture, and the size of each hidden layer.
+        The architecture, and the size of each hidden layer or residual stage.
     weak
         The mild augmentation.
     steps, batch_size
         The number of updates, and of labelled examples in each.
     learning_rate, warmup
-        AdamW's peak rate, reached after the fraction `warmup` of the steps.
-        The rate then falls linearly to zero.
+        The peak rate, reached after the fraction `warmup` of the steps.
+    schedule
+        The rate then falls to zero in a straight line, unless this says
+        ``"cosine"`` or ``"constant"``.
+    momentum
+        If it is above zero, SGD with this Nesterov momentum replaces AdamW.
     weight_decay
-        Each step shrinks the kernels by this times the learning rate.
+        Each step shrinks the kernels by this times the learning rate. Under
+        SGD it is an L2 penalty instead.
     average
         The decay of the moving average of weights that is evaluated.
     evaluations
-        How many times the history is written, at even intervals.
+        How many times the history is written, at even intervals. A checkpoint
+        can be saved only then.
+    mixed_precision
+        Compute the hidden layers in 16 bits, on the devices that are built to.
+    compile
+        Compile the network, which takes about a minute and needs a C++ compiler.
     """
 
-    network: Literal["mlp", "convnet"]
+    network: Literal["mlp", "convnet", "wide-resnet"]
     widths: Annotated[list[Count], Field(min_length=1)]
     weak: View = View()
     steps: Count
     batch_size: Annotated[int, Field(ge=2)]
     learning_rate: Positive
     warmup: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    schedule: Literal["cosine", "constant"] | None = None
+    momentum: Annotated[float, Field(ge=0, lt=1)] = 0.0
     weight_decay: NonNegative = 0.0
     average: Annotated[float, Field(ge=0, lt=1)] = 0.0
     evaluations: Count = 10
+    mixed_precision: bool = False
+    compile: bool = False
 
 
 class Supervised(Training):

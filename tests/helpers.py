@@ -5,9 +5,11 @@ import pandas as pd
 import torch
 
 import fairssl
+from fairssl.experiments.checkpoints import read_checkpoint, write_checkpoint
 from fairssl.experiments.plan import distinct_fits, plan
 from fairssl.experiments.presets import ROLES, resolve
 from fairssl.experiments.recipes import METHODS, make_recipe
+from fairssl.training.loop import train
 
 # Settings that make every model of a preset train for a moment only.
 BRIEF = {role: {"steps": 12, "evaluations": 3} for role in ROLES}
@@ -36,6 +38,16 @@ def photos(count=120, side=16):
 def same_weights(first, second):
     pairs = zip(first.state_dict().values(), second.state_dict().values(), strict=True)
     return all(torch.equal(*pair) for pair in pairs)
+
+
+def train_in_two_parts(role, settings, data, folder, **options):
+    """A model trained in one go, and one that continued from its last checkpoint."""
+    path = folder / "checkpoint"
+    arguments = ROLES[role], settings, data, 0
+    whole = train(*arguments, save=lambda state: write_checkpoint(path, state), **options)
+    state = read_checkpoint(path)
+    assert 0 < state["done"] < settings.steps
+    return whole, train(*arguments, resume=state, **options)
 
 
 def table_with(**groups):

@@ -2,7 +2,7 @@
 
 import json
 import platform
-import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +11,12 @@ from torch import nn
 
 from fairssl.datasets import Dataset
 from fairssl.datasets.splits import Split, draw_split
+from fairssl.experiments.checkpoints import Checkpoint
 from fairssl.experiments.folder import versions
 from fairssl.experiments.monitor import Monitor
 from fairssl.experiments.plan import Fit
 from fairssl.training.loop import Tick, TrainingData, predict, train
+from fairssl.training.precision import precision_of
 
 
 def rows_of(fit: Fit, dataset: Dataset) -> Split:
@@ -26,7 +28,11 @@ def rows_of(fit: Fit, dataset: Dataset) -> Split:
 
 
 def train_fit(
-    fit: Fit, dataset: Dataset, device: torch.device | str = "cpu", tick: Tick = None
+    fit: Fit,
+    dataset: Dataset,
+    device: torch.device | str = "cpu",
+    tick: Tick | None = None,
+    checkpoint: Checkpoint | None = None,
 ) -> tuple[nn.Module, Monitor]:
     """Train a model. This is the only place where labels are handed to training."""
     # Records keep no weights, so the teacher is trained again from the baseline's seed.
@@ -38,7 +44,8 @@ def train_fit(
         unlabeled=dataset.inputs[unlabeled],
         classes=len(dataset.class_names),
     )
-    monitor = Monitor(dataset, unlabeled)
+    saved = checkpoint.saved if checkpoint else {}
+    monitor = Monitor(dataset, unlabeled, saved.get("history", {}))
     model = train(
         fit.method,
         fit.settings,
@@ -48,24 +55,29 @@ def train_fit(
         teacher=teacher,
         observe=monitor,
         tick=tick,
+        save=partial(checkpoint.save, monitor.history) if checkpoint else None,
+        resume=saved.get("training"),
     )
     return model, monitor
 
 
 def run_fit(
-    fit: Fit, dataset: Dataset, device: torch.device, tick: Tick = None
+    fit: Fit, dataset: Dataset, device: torch.device, folder: Path | None, tick: Tick | None = None
 ) -> dict[str, np.ndarray]:
-    """Train and test a model, and return the arrays that a record stores for it."""
-    started, started_cpu = time.perf_counter(), time.process_time()
-    model, monitor = train_fit(fit, dataset, device, tick)
+    """Train and test a model, and return the arrays that a record stores for it.
+
+    Checkpoints go to the record's `folder`, if there is one.
+    """
+    checkpoint = Checkpoint(folder, fit.key, device)
+    model, monitor = train_fit(fit, dataset, device, tick, checkpoint)
     probabilities = predict(model, dataset.inputs[dataset.test])
     provenance = {
         "settings": fit.description(),
         "versions": versions("torch", "numpy"),
         "device": device.type,
         "hardware": hardware(device),
-        "cpu_seconds": round(time.process_time() - started_cpu, 2),
-        "wall_seconds": round(time.perf_counter() - started, 2),
+        "precision": str(precision_of(device, fit.settings.mixed_precision)).removeprefix("torch."),
+        **checkpoint.seconds(),
     }
     split = rows_of(fit, dataset)
     arrays = monitor.arrays() | {

@@ -5,6 +5,7 @@
     record.json     the format, the recipe, and the fits of each comparison
     examples.npz    the label and group of each test example
     fits/KEY.npz    one trained model's predictions, history and provenance
+    checkpoints/    the state of the fits that are under way
 """
 
 import json
@@ -26,25 +27,16 @@ SUMMARY = "summary.json"  # the index of the other kind of record
 REDO = "Run the recipe again with this folder as its output, and the file is made anew."
 
 
+class DamagedIndex(InputError):
+    """A record's index cannot be read at all, unlike one from a later release."""
+
+
 def start_record(
     folder: Path, recipe: Recipe, dataset: Dataset, comparisons: list[Comparison]
 ) -> None:
     """Write what is known before training. Fits that are already there stay."""
     fingerprint = dataset.fingerprint()
-    if (folder / "record.json").exists():
-        earlier = read_index(folder)
-        if earlier["fingerprint"] != fingerprint:
-            raise InputError(
-                f"{folder} holds a record of other data ({earlier['dataset']}, as it was then). "
-                "Choose another output folder."
-            )
-    elif (folder / SUMMARY).exists():
-        raise InputError(f"{folder} holds a summary. Choose another output folder.")
-    elif (folder / "examples.npz").exists() or (folder / "fits").exists():
-        raise InputError(
-            f"{folder} has an examples.npz or a fits folder but no record.json to say what they "
-            "are. Choose another output folder."
-        )
+    check_folder(folder, fingerprint)
     index = {
         "format": FORMAT,
         "dataset": dataset.name,
@@ -62,8 +54,43 @@ def start_record(
         "label": dataset.labels[dataset.test],
         "group": dataset.groups[dataset.test],
         "validation_sizes": dataset.count_by_group(dataset.validation),
+        "fingerprint": np.array(fingerprint),
     }
     write_arrays(folder / "examples.npz", examples)
+
+
+def check_folder(folder: Path, fingerprint: str) -> None:
+    """Refuse a folder that holds anything but a record of these data."""
+    if (folder / "record.json").exists():
+        try:
+            earlier = read_index(folder)
+        except DamagedIndex:
+            if holds_data(folder, fingerprint):
+                return  # it is ours, and the recipe says all that it held
+            raise
+        if earlier["fingerprint"] != fingerprint:
+            raise InputError(
+                f"{folder} holds a record of other data ({earlier['dataset']}, as it was then). "
+                "Choose another output folder."
+            )
+    elif (folder / SUMMARY).exists():
+        raise InputError(f"{folder} holds a summary. Choose another output folder.")
+    elif not holds_data(folder, fingerprint) and any(
+        (folder / name).exists() for name in ("examples.npz", "fits")
+    ):
+        raise InputError(
+            f"{folder} has an examples.npz or a fits folder but no record.json to say what they "
+            "are. Choose another output folder."
+        )
+
+
+def holds_data(folder: Path, fingerprint: str) -> bool:
+    """Whether ``examples.npz`` is there and was made from these data."""
+    try:
+        examples = read_arrays(folder / "examples.npz", ["fingerprint"], REDO)
+    except InputError:
+        return False
+    return str(examples["fingerprint"]) == fingerprint
 
 
 def versions(*libraries: str) -> dict[str, str]:
@@ -85,8 +112,9 @@ def read_json(path: Path, keys: list[str]) -> dict[str, Any]:
         if index["format"] == FORMAT:
             return {key: index[key] for key in keys}
     except (OSError, ValueError, KeyError, TypeError):
-        raise InputError(
-            f"{path} is damaged, or is not a fairssl record. Restore it, or use another folder."
+        raise DamagedIndex(
+            f"{path} is damaged, or is not a fairssl record. If running the recipe again does not "
+            "mend it, restore it or use another folder."
         ) from None
     raise InputError(
         f"{path} has format {index['format']!r}, and this fairssl reads format {FORMAT}. "
@@ -104,6 +132,18 @@ def read_examples(folder: Path) -> dict[str, np.ndarray]:
 def fit_path(folder: Path, key: str) -> Path:
     """Where a fit is stored."""
     return folder / "fits" / f"{key}.npz"
+
+
+def store_fit(folder: Path, key: str, arrays: dict[str, np.ndarray]) -> None:
+    """Store a finished fit."""
+    write_arrays(fit_path(folder, key), arrays)
+    tidy(folder, key)
+
+
+def tidy(folder: Path, key: str) -> None:
+    """Remove a stored fit's checkpoints, and what a killed process left half written."""
+    for path in [*folder.glob(f"checkpoints/{key}.*"), *folder.glob(f"fits/{key}.*.partial")]:
+        path.unlink(missing_ok=True)
 
 
 def read_fit(folder: Path, key: str) -> dict[str, np.ndarray]:

@@ -55,7 +55,7 @@ def compare(
         A count, or a list of seeds. A seed draws the labelled set, the initial
         weights, the batches and the augmentation.
     scale
-        ``"quick"``, ``"laptop"`` or, for photographs, ``"gpu"``.
+        ``"quick"``, ``"laptop"`` or, for photographs, ``"gpu"`` or ``"paper"``.
     n_unlabeled
         Limits the unlabelled set, as a total or by group. By default it is the
         rest of the training part.
@@ -119,13 +119,14 @@ def run(
     out: str | Path | None = None,
     device: str = "auto",
     jobs: int = 1,
+    scheduler: str | None = None,
     progress: bool = True,
 ) -> Path:
     """Train the models of a recipe, as ``fairssl run`` does.
 
     Models that the output folder already holds are not trained again. The recipe
     of a summary is always run whole, on one core, into ``runs/RECIPE`` by default;
-    it has no use for `scale`, `device` or `jobs`.
+    it has no use for `scale`, `device`, `jobs` or `scheduler`.
 
     Parameters
     ----------
@@ -140,11 +141,20 @@ def run(
     jobs
         How many models to train at once, each in its own process. A script
         that sets it must guard its work with ``if __name__ == "__main__":``.
+    scheduler
+        The address of a Dask scheduler, whose workers then train the models.
 
     Returns
     -------
     pathlib.Path
         The record's folder, for `load_record`.
+
+    Raises
+    ------
+    InputError
+        If the recipe or the data cannot be used, or training diverges.
+    RuntimeError
+        If a model fails for another reason. The others are trained and stored first.
     """
     if "summary" in read_toml(path := find_recipe(recipe)):
         summary = read_checked(path, make_summary)
@@ -162,5 +172,5 @@ def run(
 
     from fairssl.experiments.running import run_recipe
 
-    run_recipe(chosen, folder, device=device, jobs=jobs, progress=progress)
+    run_recipe(chosen, folder, device=device, jobs=jobs, scheduler=scheduler, progress=progress)
     return folder

@@ -16,12 +16,12 @@ from fairssl.training.loop import Guesses, predict
 
 
 class Monitor:
-    """Collects a fit's history. Pass it to `train` as `observe`."""
+    """Collects a fit's history, after any from a checkpoint. Pass it to `train` as `observe`."""
 
-    def __init__(self, dataset: Dataset, unlabeled: np.ndarray) -> None:
+    def __init__(self, dataset: Dataset, unlabeled: np.ndarray, history: dict[str, list]) -> None:
         self.dataset = dataset
         self.unlabeled = unlabeled
-        self.history: dict[str, list] = defaultdict(list)
+        self.history: dict[str, list] = defaultdict(list, history)
 
     def __call__(self, step: int, model: nn.Module, guesses: list[Guesses]) -> None:
         """Count correct validation examples, and the pseudo-labels since the last call."""
@@ -31,7 +31,7 @@ class Monitor:
             raise InputError(f"Training diverged by step {step:,}. Lower the learning rate.")
         correct = probabilities.argmax(axis=1) == dataset.labels[validation]
         self.history["step"].append(step)
-        self.history["correct"].append(dataset.count_by_group(validation[correct]))
+        self.note("correct", dataset.count_by_group(validation[correct]))
         if not guesses:
             return
 
@@ -39,11 +39,15 @@ class Monitor:
         positions, classes, kept = (torch.cat(column).cpu().numpy() for column in columns)
         rows = self.unlabeled[positions]
         wrong = kept & (classes != dataset.labels[rows])
-        self.history["seen"].append(dataset.count_by_group(rows))
+        self.note("seen", dataset.count_by_group(rows))
         for name, chosen in (("kept", kept), ("wrong", wrong)):
-            self.history[name].append(dataset.count_by_group(rows[chosen]))
+            self.note(name, dataset.count_by_group(rows[chosen]))
             by_class = np.bincount(classes[chosen], minlength=len(dataset.class_names))
-            self.history[f"{name}_by_class"].append(by_class)
+            self.note(f"{name}_by_class", by_class)
+
+    def note(self, name: str, counts: np.ndarray) -> None:
+        """Add a row, as plain numbers that a checkpoint can hold."""
+        self.history[name].append(counts.tolist())
 
     def arrays(self) -> dict[str, np.ndarray]:
         """The history so far, with one row per evaluation."""

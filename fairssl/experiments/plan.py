@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 from fairssl.datasets.splits import Budget, total
@@ -84,12 +85,12 @@ class Comparison:
 def plan(recipe: Recipe, settings: dict[str, Training]) -> list[Comparison]:
     """List a recipe's comparisons, seed by seed, so that a partial record is balanced."""
     comparisons = []
-    for seed in recipe.seeds:
-        for budget in recipe.n_labeled:
-            data = (seed, budget, recipe.n_unlabeled)
+    for seed, grid in product(recipe.seeds, recipe.grids):
+        for budget in grid.n_labeled:
+            data = (seed, budget, grid.n_unlabeled)
             baseline = Fit("baseline", settings["baseline"], *data)
             ideal = Fit("ideal", settings["ideal"], *data)
-            for method in recipe.methods:
+            for method in grid.methods:
                 teacher = baseline if method == "self-training" else None
                 semi = Fit(method, settings[method], *data, teacher)
                 comparisons.append(Comparison(baseline, semi, ideal))

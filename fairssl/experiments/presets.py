@@ -81,12 +81,11 @@ def check_keys(table: dict[str, Any]) -> None:
 def check_suits(settings: Training, dataset: Dataset) -> None:
     """Refuse a network or an augmentation that these inputs cannot take."""
     shape = dataset.inputs.shape[1:]
-    if settings.network == "convnet" and (
-        len(shape) == 1 or min(shape[:2]) < SMALLEST_CONVNET_IMAGE
-    ):
+    if settings.network != "mlp" and (len(shape) == 1 or min(shape[:2]) < SMALLEST_CONVNET_IMAGE):
         raise InputError(
-            f"The convnet needs images of at least {SMALLEST_CONVNET_IMAGE} pixels a side, but the "
-            f"inputs of {dataset.name} have shape {shape}. Set network = 'mlp'."
+            f"The {settings.network} needs images of at least {SMALLEST_CONVNET_IMAGE} pixels a "
+            f"side, but the inputs of {dataset.name} have shape {shape}. "
+            "Set network = 'mlp'."
         )
     for view in (settings.weak, getattr(settings, "strong", View())):
         if len(shape) == 1 and (

@@ -23,14 +23,20 @@ MOST_SEEDS = 1000
 Model = TypeVar("Model", bound=Strict)
 
 
-class Recipe(Strict):
+class Grid(Strict):
+    """Some methods, each to be run with each of some budgets."""
+
+    methods: Annotated[list[str], Field(min_length=1)]
+    n_labeled: Annotated[list[Any], Field(min_length=1)]
+    n_unlabeled: Any = None
+
+
+class Recipe(Grid):
     """An experiment. The reference page of the book describes each key."""
 
     format: int = FORMAT
     dataset: Annotated[str, Field(min_length=1)]
-    methods: Annotated[list[str], Field(min_length=1)]
-    n_labeled: Annotated[list[Any], Field(min_length=1)]
-    n_unlabeled: Any = None
+    also: list[Grid] = []
     seeds: Annotated[list[Annotated[int, Field(ge=0)]], Field(min_length=1, max_length=MOST_SEEDS)]
     scale: str = "quick"
     preset: str | None = None
@@ -39,6 +45,11 @@ class Recipe(Strict):
     laptop: dict[str, Any] = {}
     gpu: dict[str, Any] = {}
     paper: dict[str, Any] = {}
+
+    @property
+    def grids(self) -> list[Grid]:
+        """The recipe's own methods and budgets, then those of each ``[[also]]`` table."""
+        return [self, *self.also]
 
 
 def shipped_names(folder: Path = SHIPPED) -> list[str]:
@@ -109,24 +120,48 @@ def make_recipe(values: Mapping[str, Any]) -> Recipe:
                 f"For the one seed {seeds}, write [{seeds}]."
             )
         values["seeds"] = list(range(seeds))
-    for key in ("methods", "n_labeled"):
-        if key in values and not isinstance(values[key], list):
-            values[key] = [values[key]]
+    values = with_lists(values)
+    if "also" in values:
+        tables = values["also"]
+        if not isinstance(tables, list) or not all(isinstance(each, dict) for each in tables):
+            raise InputError("Start each further grid with the line [[also]], in double brackets.")
+        values["also"] = [validate(Grid, with_lists(each), "[[also]] ") for each in tables]
 
     recipe = validate(Recipe, values)
-    for method in recipe.methods:
+    refuse_repeats("`seeds`", recipe.seeds)
+    experiments = [experiment for grid in recipe.grids for experiment in check_grid(grid)]
+    refuse_repeats("The recipe", experiments)  # a table tells them apart by these two alone
+    return recipe
+
+
+def with_lists(grid: dict[str, Any]) -> dict[str, Any]:
+    """Let one method or budget stand for a list of one."""
+    return grid | {
+        key: [grid[key]]
+        for key in ("methods", "n_labeled")
+        if not isinstance(grid.get(key, []), list)
+    }
+
+
+def check_grid(grid: Grid) -> list[str]:
+    """Refuse unknown methods and bad budgets, and name the grid's experiments."""
+    for method in grid.methods:
         if method not in METHODS:
             raise unknown_name("method", method, METHODS)
-    for budget in recipe.n_labeled:
+    for budget in grid.n_labeled:
         check_budget("n_labeled", budget)
-    if recipe.n_unlabeled is not None:
-        check_budget("n_unlabeled", recipe.n_unlabeled)
-    totals = [total(budget) for budget in recipe.n_labeled]
-    lists: dict[str, list] = {"methods": recipe.methods, "seeds": recipe.seeds, "n_labeled": totals}
-    for key, items in lists.items():
-        if repeated := [item for item in items if items.count(item) > 1]:
-            raise InputError(f"`{key}` has {repeated[0]!r} twice, which would count it twice.")
-    return recipe
+    if grid.n_unlabeled is not None:
+        check_budget("n_unlabeled", grid.n_unlabeled)
+    totals = [total(budget) for budget in grid.n_labeled]
+    refuse_repeats("`methods`", grid.methods)
+    refuse_repeats("`n_labeled`", totals)
+    return [f"{method} with {count} labels" for method in grid.methods for count in totals]
+
+
+def refuse_repeats(where: str, items: list) -> None:
+    """Refuse a list that names something twice."""
+    if repeated := [item for item in items if items.count(item) > 1]:
+        raise InputError(f"{where} has {repeated[0]!r} twice, which would count it twice.")
 
 
 def check_format(values: Mapping[str, Any]) -> None:

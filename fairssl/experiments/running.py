@@ -1,26 +1,24 @@
 """Running a recipe: check everything, then train whatever is missing."""
 
-import multiprocessing
 import warnings
 from collections.abc import Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import numpy as np
-import torch
 from tqdm import tqdm
 
-from fairssl.archives import write_arrays
 from fairssl.datasets import Dataset, load_dataset
-from fairssl.datasets.splits import draw_split
-from fairssl.errors import InputError
-from fairssl.experiments.fitting import run_fit
-from fairssl.experiments.folder import fit_path, is_stored, read_fit, start_record
+from fairssl.datasets.splits import draw_split, total
+from fairssl.errors import InputError, TrainingError, shortened
+from fairssl.experiments.checkpoints import Checkpoint
+from fairssl.experiments.cluster import connect, train_on_cluster
+from fairssl.experiments.folder import is_stored, read_fit, start_record, store_fit, tidy
 from fairssl.experiments.plan import Fit, distinct_fits, plan
 from fairssl.experiments.presets import check_suits, default_preset, resolve
 from fairssl.experiments.recipes import Recipe
-from fairssl.training.devices import choose_device
-from fairssl.training.loop import Tick
+from fairssl.experiments.workers import Ended, train_in_processes, train_in_turn
+from fairssl.training.devices import choose_device, device_name
 
 
 def run_recipe(
@@ -30,76 +28,99 @@ def run_recipe(
     dataset: Dataset | None = None,
     device: str = "auto",
     jobs: int = 1,
+    scheduler: str | None = None,
     progress: bool = True,
 ) -> None:
     """Make or complete the record of `recipe` in `folder`."""
-    chosen_device = choose_device(device)
     if type(jobs) is not int or jobs < 1:
         raise InputError(f"`jobs` must be a whole number of at least 1, not {jobs!r}.")
+    if scheduler is not None and jobs > 1:
+        raise InputError("Give `jobs` or `scheduler`, not both: a cluster uses all its workers.")
+    device = device_name(device)
+    here = choose_device(device) if scheduler is None else None  # a cluster's workers choose
     dataset = dataset or load_dataset(recipe.dataset)
     comparisons = plan(recipe, resolve(recipe, recipe.preset or default_preset(dataset)))
     fits = distinct_fits(comparisons)
     for fit in fits:
         check_suits(fit.settings, dataset)
-        if fit.role == "baseline":
+        if fit.method != "supervised":
             draw_split(dataset, fit.n_labeled, fit.seed, fit.n_unlabeled)  # refuses a bad budget
-    start_record(folder, recipe, dataset, comparisons)
 
-    missing = [fit for fit in fits if not is_stored(folder, fit.key)]
-    steps = sum(fit.steps for fit in missing)
-    # One plain-text bar, which terminals, JupyterLab and Colab all draw alike.
-    with tqdm(
-        desc=f"Training {len(missing)} models",
-        total=steps,
-        unit="step",
-        smoothing=0,
-        mininterval=1,
-        disable=not (progress and steps),
-    ) as bar:
-        if min(jobs, len(missing)) <= 1:
-            for fit in missing:
-                store_fit(fit, dataset, chosen_device, folder, bar.update)
+    with ExitStack() as stack:
+        client = None if scheduler is None else stack.enter_context(closing(connect(scheduler)))
+        start_record(folder, recipe, dataset, comparisons)
+        missing = [fit for fit in fits if not is_stored(folder, fit.key)]
+        steps = sum(fit.steps for fit in missing)
+        if here is not None:
+            steps -= sum(Checkpoint(folder, fit.key, here).done for fit in missing)
+        # One plain-text bar, which terminals, JupyterLab and Colab all draw alike.
+        bar = tqdm(
+            desc=f"Training {len(missing)} models",
+            total=steps,
+            unit="step",
+            smoothing=0,
+            mininterval=1,
+            disable=not (progress and steps),
+        )
+        stack.enter_context(bar)
+        if here is None:
+            ended = train_on_cluster(missing, dataset, device, folder, bar.update, client)
+        elif min(jobs, len(missing)) > 1:
+            ended = train_in_processes(missing, dataset, here, folder, bar.update, jobs)
         else:
-            for fit in store_in_parallel(missing, dataset, chosen_device, folder, jobs):
-                bar.update(fit.steps)
+            ended = train_in_turn(missing, dataset, here, folder, bar.update)
+        failures = store_all(stack.enter_context(closing(ended)), folder, bar)
+
+    if failures:
+        raise summarise(failures, len(fits)) from failures[0][1]
     for fit in fits:
+        tidy(folder, fit.key)
         warn_of_failure(fit, read_fit(folder, fit.key))
 
 
-def store_fit(
-    fit: Fit, dataset: Dataset, device: torch.device, folder: Path, tick: Tick = None
-) -> None:
-    """Train one model and store it at once, so that an interruption cannot lose it."""
-    write_arrays(fit_path(folder, fit.key), run_fit(fit, dataset, device, tick))
+def store_all(ended: Iterator[Ended], folder: Path, bar: tqdm) -> list[tuple[Fit, BaseException]]:
+    """Store each fit at once, so that an interruption cannot lose it. Return those that failed."""
+    failures = []
+    for fit, result in ended:
+        if isinstance(result, BaseException):
+            failures.append((fit, result))
+            bar.set_postfix_str(f"{len(failures)} failed, last {fit.role}: {cause(result, 60)}")
+        else:
+            store_fit(folder, fit.key, result)
+    return failures
 
 
-def store_in_parallel(
-    fits: list[Fit], dataset: Dataset, device: torch.device, folder: Path, jobs: int
-) -> Iterator[Fit]:
-    """Train models in separate processes, and yield each when it is stored."""
-    # A forked process can inherit a locked thread pool or a CUDA context.
-    context = multiprocessing.get_context("spawn")
-    waiting = fits[::-1]
-    running: dict[Future, Fit] = {}
-    with ProcessPoolExecutor(min(jobs, len(fits)), context) as pool:
-        while waiting or running:
-            # Nothing is queued ahead: a queued model would still train after Ctrl-C.
-            while waiting and len(running) < jobs:
-                fit = waiting.pop()
-                running[pool.submit(store_fit, fit, dataset, device, folder)] = fit
-            for task in wait(running, return_when=FIRST_COMPLETED).done:
-                task.result()
-                yield running.pop(task)
+def summarise(failures: list[tuple[Fit, BaseException]], count: int) -> Exception:
+    """Make one error of all the failures, with a line for each cause."""
+    by_cause: dict[str, list[Fit]] = {}
+    for fit, error in failures:
+        by_cause.setdefault(cause(error, 400), []).append(fit)
+    lines = [f"{len(failures)} of {count} models failed. Running again trains only those."]
+    for text, (first, *others) in by_cause.items():
+        lines.append(f"{name_of(first)}{f', and {len(others)} more' if others else ''}: {text}")
+    kind = InputError if all(isinstance(e, InputError) for _, e in failures) else TrainingError
+    return kind("\n".join(lines))
+
+
+def cause(error: BaseException, length: int) -> str:
+    """Say on one line why a fit stopped."""
+    kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+    return shortened(f"{kind}{error}", length)
+
+
+def name_of(fit: Fit) -> str:
+    """Tell a fit from the others of its recipe."""
+    labels = "" if fit.role == "ideal" else f" with {total(fit.n_labeled):,} labels"
+    return f"The {fit.role} model of seed {fit.seed}{labels}"
 
 
 def warn_of_failure(fit: Fit, arrays: dict[str, np.ndarray]) -> None:
     """Point out a model that finished without learning as it should."""
-    name = f"The {fit.role} model of seed {fit.seed}"
     if len(np.unique(arrays["predictions"])) == 1:
-        warnings.warn(f"{name} predicts one class for every test example.", stacklevel=2)
+        warnings.warn(f"{name_of(fit)} predicts one class for every test example.", stacklevel=2)
     if "kept" in arrays and not arrays["kept"].any():
         warnings.warn(
-            f"{name} kept no pseudo-label, so it learnt only from the labels. "
+            f"{name_of(fit)} kept no pseudo-label, so it learnt only from the labels. "
             "Lower its threshold, or train for longer.",
             stacklevel=2,
         )

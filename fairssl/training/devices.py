@@ -1,5 +1,6 @@
 """Choosing a device, and moving arrays to it."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -17,30 +18,40 @@ def available_devices() -> list[str]:
     return names + ["mps"] * torch.backends.mps.is_available() + ["cpu"]
 
 
+def device_name(name: object) -> str:
+    """Refuse a name that no machine's device has."""
+    name = str(name).strip().lower()
+    if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", name):
+        raise unknown_name("device", name, ["auto", "cpu", "cuda", "mps"])
+    return name
+
+
 def choose_device(name: str) -> torch.device:
     """Resolve ``"auto"``, and refuse a device that is not there."""
-    name, available = str(name).strip().lower(), available_devices()
-    if name == "auto":
-        return torch.device(available[0])
-    if name in available:
-        return torch.device(name)
-    if name.partition(":")[0] in ("cuda", "mps"):
+    name, available = device_name(name), available_devices()
+    if name != "auto" and name not in available:
         raise InputError(
             f"The device {name!r} is not available: PyTorch finds only {', '.join(available)}. "
             "Use 'auto' to take the best one."
         )
-    raise unknown_name("device", name, ["auto", "cpu", "cuda", "mps"])
+    return torch.device(available[0] if name == "auto" else name)
 
 
 @contextmanager
-def one_thread() -> Iterator[None]:
-    """Compute on one thread, since the thread count changes how sums are rounded."""
-    threads = torch.get_num_threads()
+def repeatable() -> Iterator[None]:
+    """Add numbers up in a fixed order, so that they are rounded alike in every run.
+
+    That takes one thread on the CPU, and deterministic convolutions on CUDA.
+    """
+    cudnn = torch.backends.cudnn
+    threads, before = torch.get_num_threads(), (cudnn.deterministic, cudnn.benchmark)
     torch.set_num_threads(1)
+    cudnn.deterministic, cudnn.benchmark = True, False
     try:
         yield
     finally:
         torch.set_num_threads(threads)
+        cudnn.deterministic, cudnn.benchmark = before
 
 
 def like(values: np.ndarray, other: Tensor) -> Tensor:
@@ -50,7 +61,9 @@ def like(values: np.ndarray, other: Tensor) -> Tensor:
     the same draws on every device.
     """
     tensor = torch.tensor(values, dtype=torch.float32 if values.dtype.kind == "f" else None)
-    return tensor.to(other.device, non_blocking=other.is_cuda)
+    if other.is_cuda:  # only a copy from pinned memory lets the host run ahead
+        return tensor.pin_memory().to(other.device, non_blocking=True)
+    return tensor.to(other.device)
 
 
 def as_inputs(stored: Tensor) -> Tensor:

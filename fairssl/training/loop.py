@@ -1,10 +1,10 @@
 """The one training loop. Methods differ only in the loss that it calls."""
 
-import copy
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,9 +14,9 @@ from torch.nn import functional
 from fairssl.methods import LOSSES, Step
 from fairssl.randomness import stream
 from fairssl.settings import Training
-from fairssl.training.devices import as_inputs, like, one_thread
+from fairssl.training.devices import as_inputs, like, repeatable
+from fairssl.training.learner import Learner
 from fairssl.training.networks import build_network
-from fairssl.training.optimizer import build_optimizer, learning_rate, update_average
 from fairssl.training.sampling import batches
 
 
@@ -52,10 +52,10 @@ class Guesses(NamedTuple):
 
 Observer = Callable[[int, nn.Module, list[Guesses]], None]
 PseudoLabelHook = Callable[[Tensor, Tensor], Tensor]
-Tick = Callable[[], object] | None
+Tick = Callable[[int], object]
 
 
-@one_thread()
+@repeatable()
 def train(
     method: str,
     settings: Training,
@@ -66,7 +66,9 @@ def train(
     teacher: nn.Module | None = None,
     hook: PseudoLabelHook | None = None,
     observe: Observer | None = None,
-    tick: Tick = None,
+    tick: Tick | None = None,
+    save: Callable[[dict[str, Any]], None] | None = None,
+    resume: dict[str, Any] | None = None,
 ) -> nn.Module:
     """Train a network, and return the moving average of its weights.
 
@@ -85,14 +87,19 @@ def train(
         Called `settings.evaluations` times with the number of steps done, the
         averaged model, and the pseudo-labels since the last call.
     tick
-        Called after each step, to move a progress bar.
+        Called with 1 after each step, to move a progress bar.
+    save, resume
+        `save` is handed the state of training after each evaluation but the
+        last. Given as `resume`, that state leads to the same final weights.
     """
     # Every fit has labelled inputs, so those set the whitening: a baseline then
     # owes nothing to unlabelled data, and starts from the same weights as SSL.
     sample = as_inputs(torch.tensor(data.labeled[:: 1 + len(data.labeled) // 5000]))
-    model = build_network(settings, sample, data.classes, seed).to(device)
-    average = copy.deepcopy(model).eval().requires_grad_(False)
-    optimizer = build_optimizer(model, settings)
+    learner = Learner(
+        build_network(settings, sample, data.classes, seed).to(device), settings, seed
+    )
+    if resume is not None:
+        learner.restore(resume)
 
     labeled = torch.tensor(data.labeled, device=device)
     unlabeled = torch.tensor(data.unlabeled, device=device)
@@ -106,50 +113,46 @@ def train(
     unlabeled_batches = batches(
         len(unlabeled), unlabeled_batch_size, stream(seed, "unlabeled"), data.unlabeled_weights
     )
-    random = stream(seed, "augmentation")
     stops = set(np.linspace(0, settings.steps, settings.evaluations + 1).round().astype(int))
     guesses: list[Guesses] = []
 
-    for done in range(settings.steps):
-        rows = like(next(labeled_batches), labeled)
-        positions = like(next(unlabeled_batches), unlabeled)
+    # Drawing is cheap, so a resumed run draws its earlier batches again and skips them.
+    pairs = zip(labeled_batches, unlabeled_batches, strict=True)
+    for drawn in islice(pairs, learner.done, settings.steps):
+        rows, positions = (like(each, labeled) for each in drawn)
         step = Step(
-            model=model,
+            model=learner.model,
             labeled=as_inputs(labeled[rows]),
             targets=targets[rows],
             unlabeled=as_inputs(unlabeled[positions]),
-            random=random,
-            progress=done / settings.steps,
+            random=learner.random,
+            progress=learner.done / settings.steps,
             adjust=partial(_adjust, hook, positions),
             teacher=teacher,
             labeled_share=len(labeled) / (len(labeled) + len(unlabeled)),
         )
         loss, pseudo_labels, kept = LOSSES[method](step, settings)
-
-        for group in optimizer.param_groups:
-            group["lr"] = learning_rate(settings, done)
-        optimizer.zero_grad()
-        loss.backward()
-        optimizer.step()
-        update_average(average, model, settings.average, done)
+        learner.descend(loss)
 
         if tick is not None:
-            tick()
-        if observe is not None:
-            if pseudo_labels is not None:
-                kept = torch.ones_like(positions, dtype=torch.bool) if kept is None else kept
-                guesses.append(Guesses(positions, pseudo_labels.argmax(dim=1), kept))
-            if done + 1 in stops:
-                observe(done + 1, average, guesses)
+            tick(1)
+        if observe is not None and pseudo_labels is not None:
+            kept = torch.ones_like(positions, dtype=torch.bool) if kept is None else kept
+            guesses.append(Guesses(positions, pseudo_labels.argmax(dim=1), kept))
+        if learner.done in stops:
+            if observe is not None:
+                observe(learner.done, learner.average, guesses)
                 guesses = []
-    return average
+            if save is not None and learner.done < settings.steps:
+                save(learner.state())
+    return learner.average
 
 
 def _adjust(hook: PseudoLabelHook | None, positions: Tensor, probabilities: Tensor) -> Tensor:
     return probabilities if hook is None else hook(probabilities, positions)
 
 
-@one_thread()
+@repeatable()
 @torch.no_grad()
 def predict(model: nn.Module, inputs: np.ndarray) -> np.ndarray:
     """Return a trained model's class probabilities, of shape (examples, classes)."""

@@ -6,19 +6,21 @@ from torch.nn import functional
 
 from fairssl.randomness import stream
 from fairssl.settings import Training
+from fairssl.training.wide_resnet import wide_resnet
 
 
-def build_network(settings: Training, examples: Tensor, classes: int, seed: int) -> nn.Module:
+def build_network(settings: Training, examples: Tensor, classes: int, seed: int) -> nn.Sequential:
     """Make a network for inputs like `examples`, with weights drawn from `seed`."""
     # The layers draw from torch's global stream, which the caller gets back untouched.
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(int(stream(seed, "weights").integers(2**63)))
         if settings.network == "mlp":
             return mlp(examples[0].numel(), settings.widths, classes)
-        return convnet(examples, settings.widths, classes)
+        build = convnet if settings.network == "convnet" else wide_resnet
+        return build(examples, settings.widths, classes)
 
 
-def mlp(features: int, widths: list[int], classes: int) -> nn.Module:
+def mlp(features: int, widths: list[int], classes: int) -> nn.Sequential:
     """A multilayer perceptron."""
     layers: list[nn.Module] = [nn.Flatten()]
     for width in widths:
@@ -27,7 +29,7 @@ def mlp(features: int, widths: list[int], classes: int) -> nn.Module:
     return nn.Sequential(*layers, nn.Linear(features, classes))
 
 
-def convnet(images: Tensor, widths: list[int], classes: int) -> nn.Module:
+def convnet(images: Tensor, widths: list[int], classes: int) -> nn.Sequential:
     """Whitening, then 3 x 3 convolutions, with pooling after the first and the third."""
     layers: list[nn.Module] = [whitening := Whitening(images)]
     channels = len(whitening.kernels)
