@@ -13,7 +13,7 @@ from fairssl import Dataset, load_dataset
 from fairssl.experiments.fitting import hardware, run_fit, train_fit
 from fairssl.experiments.plan import Fit
 
-WARM_UP, TIMED = 20, 150  # steps
+WARM_UP, TIMED = 20, 100  # steps
 
 
 def step_seconds(fit: Fit, dataset: Dataset, **changes: object) -> float:

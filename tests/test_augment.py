@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image, ImageEnhance, ImageOps
+from torch.nn import functional
 
 from fairssl.settings import View
 from fairssl.training.augment import augment
@@ -34,7 +35,7 @@ def test_each_image_gets_its_own_draw_and_the_batch_is_not_overwritten(options, 
 
 
 def test_crops_reach_every_offset_including_the_last():
-    padded = torch.nn.functional.pad(IMAGE, [2] * 4, mode="reflect")
+    padded = functional.pad(IMAGE, [2] * 4, mode="reflect")
     crops = torch.cat([padded[..., y : y + 32, x : x + 32] for y in range(5) for x in range(5)])
     assert torch.equal(views(400, crop=2).unique(dim=0), crops.unique(dim=0))
 
@@ -90,10 +91,18 @@ def test_blank_images_stay_finite_and_in_range(value):
 
 def test_the_largest_translation_is_three_tenths_of_the_side():
     matrices = affine_matrices(np.array(["translate_x"]), np.array([1.0]))[:, :2]
-    moved = warp(torch.ones(1, 1, 10, 10), matrices, fill=0.5, mode="nearest")
+    moved = warp(torch.ones(1, 1, 10, 10), matrices)
     assert moved[0, 0, 0].tolist() == [1] * 7 + [0.5] * 3
 
 
 def test_cutout_covers_at_most_its_share_of_the_side():
     covered = (views(300, cutout=0.5) == 0.5).all(dim=1).sum(dim=(1, 2))
     assert 200 < covered.max() <= 16 * 16
+
+
+def test_warping_agrees_with_torch_s_own_grid():
+    matrices = np.eye(2, 3) + np.random.default_rng(0).uniform(-0.3, 0.3, (20, 2, 3))
+    images = IMAGE[..., :24].repeat(20, 1, 1, 1)
+    grid = functional.affine_grid(torch.tensor(matrices).float(), images.shape, align_corners=False)
+    expected = functional.grid_sample(images - 0.5, grid, "nearest", align_corners=False) + 0.5
+    assert (warp(images, matrices) != expected).float().mean() < 0.001  # ties between two pixels

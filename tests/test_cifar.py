@@ -10,6 +10,7 @@ import pytest
 from torchvision.datasets import CIFAR10, CIFAR100
 
 from fairssl import InputError, load_dataset
+from fairssl.datasets.cifar100_classes import COARSE_OF
 
 
 def made_up(classes, train=20, test=5, side=32):
@@ -18,7 +19,10 @@ def made_up(classes, train=20, test=5, side=32):
     for part, count in [("train", train), ("test", test)]:
         arrays[f"x_{part}"] = random.integers(0, 256, (classes * count, side, side, 3), np.uint8)
         arrays[f"y_{part}"] = np.arange(classes * count) % classes
-    return arrays | {"coarse_of_class": np.arange(classes) // 5}
+    if classes == 100:
+        arrays["classes"] = np.array(sorted(COARSE_OF))
+        arrays["coarse_of_class"] = np.array([COARSE_OF[fine] for fine in arrays["classes"]])
+    return arrays
 
 
 def save(tmp_path, name, arrays):
@@ -85,7 +89,6 @@ def official_archive(source, arrays, monkeypatch):
             batch = {
                 "data": pixels.transpose(0, 3, 1, 2).reshape(len(pixels), -1),
                 "labels" if source is CIFAR10 else "fine_labels": labels.tolist(),
-                "coarse_labels": (labels // 5).tolist(),
             }
             monkeypatch.setattr(source, f"{part}_list", [[part, add(part, batch)]])
         names = {source.meta["key"]: arrays["classes"].tolist()}

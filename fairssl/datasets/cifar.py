@@ -1,6 +1,5 @@
 """CIFAR-10 and CIFAR-100 (Krizhevsky, 2009)."""
 
-import pickle
 import tarfile
 from http.client import HTTPException
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from fairssl.archives import read_arrays
 from fairssl.datasets.arrays import from_arrays
+from fairssl.datasets.cifar100_classes import COARSE_OF
 from fairssl.datasets.dataset import Dataset
 from fairssl.datasets.downloads import data_folder
 from fairssl.errors import InputError
@@ -22,7 +22,7 @@ def cifar10() -> Dataset:
 
 
 def cifar100() -> Dataset:
-    """Photographs with 20 coarse labels, numbered 0 to 19. The 100 fine classes are the groups."""
+    """Photographs with 20 coarse labels. The 100 fine classes are the groups."""
     arrays = find("cifar100", [*ARRAYS, "coarse_of_class"])
     return assemble("cifar100", arrays, label_of_class=arrays["coarse_of_class"])
 
@@ -75,11 +75,6 @@ def download(name: str) -> dict[str, np.ndarray]:
     arrays = {"classes": np.array(train.classes)}
     for part, loaded in (("train", train), ("test", test)):
         arrays[f"x_{part}"], arrays[f"y_{part}"] = loaded.data, np.array(loaded.targets)
-    if name == "cifar100":
-        # torchvision drops the coarse labels, but has just verified the file that holds them.
-        stored = pickle.loads(
-            (folder / source.base_folder / "test").read_bytes(), encoding="latin1"
-        )
-        arrays["coarse_of_class"] = np.zeros(len(train.classes), dtype=np.int64)
-        arrays["coarse_of_class"][stored["fine_labels"]] = stored["coarse_labels"]
+    if name == "cifar100":  # torchvision drops the coarse labels
+        arrays["coarse_of_class"] = np.array([COARSE_OF[fine] for fine in train.classes])
     return arrays

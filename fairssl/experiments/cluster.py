@@ -28,8 +28,11 @@ def connect(address: str) -> Any:
     except ImportError:
         raise InputError('A scheduler needs Dask: pip install "dask[distributed]"') from None
     try:
-        return Client(address, set_as_default=False)
-    except (OSError, ValueError, TypeError) as error:
+        # Given no address at all, Dask would start a cluster of its own.
+        if not isinstance(address, str) or not address.strip():
+            raise ValueError("that is not an address")
+        return Client(address.strip(), set_as_default=False)
+    except (OSError, ValueError) as error:
         raise InputError(
             f"No Dask scheduler answers at {address!r} ({shortened(error, 120)}). "
             "An address looks like tcp://HOST:8786."

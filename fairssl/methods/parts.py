@@ -48,7 +48,7 @@ def mix(
     partners = like(random.permutation(len(inputs)), inputs)
     input_weights = weights.view(-1, *[1] * (inputs.ndim - 1))
     return (
-        inputs.lerp(inputs[partners], input_weights),
+        inputs.lerp(inputs.index_select(0, partners), input_weights),
         targets.lerp(targets[partners], weights[:, None]),
     )
 

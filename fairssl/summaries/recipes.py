@@ -16,6 +16,13 @@ class CompasScores(Strict):
     summary: Literal["compas-scores"]
 
 
+class PublishedLogs(Strict):
+    """Score the CIFAR-100 runs that the authors of "The Rich Get Richer" released."""
+
+    format: int = FORMAT
+    summary: Literal["published-logs"]
+
+
 class AdultClassifiers(Strict):
     """Score Adult with a logistic regression, and train fair classifiers beside it.
 
@@ -49,8 +56,12 @@ class AdultClassifiers(Strict):
     covariance: dict[Literal["DP", "EOd"], list[Fraction]] = {}
 
 
-Summary = CompasScores | AdultClassifiers
-KINDS: dict[str, Any] = {"compas-scores": CompasScores, "adult-classifiers": AdultClassifiers}
+Summary = CompasScores | PublishedLogs | AdultClassifiers
+KINDS: dict[str, Any] = {
+    "compas-scores": CompasScores,
+    "published-logs": PublishedLogs,
+    "adult-classifiers": AdultClassifiers,
+}
 
 
 def make_summary(values: dict[str, Any]) -> Summary:

@@ -1,4 +1,4 @@
-"""Making the summaries of Adult and COMPAS."""
+"""Making the summaries of Adult, of COMPAS and of the paper's logs."""
 
 import time
 from importlib.util import find_spec
@@ -13,12 +13,14 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from fairssl.datasets import load_table
+from fairssl.datasets.published_logs import published_logs
 from fairssl.errors import InputError, unknown_name
 from fairssl.experiments.folder import versions
 from fairssl.fact.tensor import of_chances
 from fairssl.summaries.classifiers import CLASSIFIERS, Sample
 from fairssl.summaries.folder import check_folder, write_summary
-from fairssl.summaries.recipes import AdultClassifiers, Summary
+from fairssl.summaries.published import summarise_logs
+from fairssl.summaries.recipes import AdultClassifiers, PublishedLogs, Summary
 
 ATTRIBUTES = ["sex", "race"]
 
@@ -33,6 +35,8 @@ def run_summary(recipe: Summary, folder: Path, progress: bool) -> None:
         libraries += ["fairlearn"] if recipe.reductions else []
         with threadpool_limits(1):  # so that the result does not depend on the number of cores
             parts = adult_classifiers(recipe, progress)
+    elif isinstance(recipe, PublishedLogs):
+        parts = summarise_logs(published_logs())
     else:
         table = load_table("compas")
         parts = {"scores": histogram(table.assign(score=table["decile_score"]))}

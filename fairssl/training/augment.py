@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from fairssl.settings import UDA, Supervised, View
 from fairssl.training.devices import like
-from fairssl.training.operations import GREY, random_operations, warp
+from fairssl.training.operations import GREY, random_operations
 
 
 def augment(inputs: Tensor, view: View, random: np.random.Generator) -> Tensor:
@@ -18,8 +18,7 @@ def augment(inputs: Tensor, view: View, random: np.random.Generator) -> Tensor:
     if view.crop or view.flip:
         inputs = crop_and_flip(inputs, view.crop, view.flip, random)
     if view.jitter:
-        changes = random.uniform(-view.jitter, view.jitter, size=(len(inputs), 2, 3))
-        inputs = warp(inputs, np.eye(2, 3) + changes, fill=0.0)
+        inputs = jitter(inputs, view.jitter, random)
     if view.operations:
         inputs = random_operations(inputs, view, random)
     if view.cutout:
@@ -53,10 +52,16 @@ def crop_and_flip(images: Tensor, pixels: int, flip: bool, random: np.random.Gen
         columns = np.where(random.random((count, 1)) < 0.5, columns[:, ::-1], columns)
 
     # Both changes only rearrange pixels, so one look-up does them together.
-    rows = rows + height * np.arange(count)[:, None]
     sources = like(rows * width, images)[:, :, None] + like(columns, images)[:, None, :]
-    pixel_list = images.permute(0, 2, 3, 1).reshape(-1, channels)
-    return functional.embedding(sources, pixel_list).permute(0, 3, 1, 2)
+    sources = sources.view(count, 1, -1).expand(-1, channels, -1)
+    return images.flatten(2).gather(2, sources).view(images.shape)
+
+
+def jitter(images: Tensor, largest: float, random: np.random.Generator) -> Tensor:
+    """Resample each image smoothly, under an affine map near the identity."""
+    matrices = np.eye(2, 3) + random.uniform(-largest, largest, size=(len(images), 2, 3))
+    grid = functional.affine_grid(like(matrices, images), list(images.shape), align_corners=False)
+    return functional.grid_sample(images, grid, align_corners=False)
 
 
 def cutout(images: Tensor, largest: float, random: np.random.Generator) -> Tensor:
@@ -66,7 +71,7 @@ def cutout(images: Tensor, largest: float, random: np.random.Generator) -> Tenso
 
     def covered(size: int) -> Tensor:
         centre = random.uniform(0, size, size=(count, 1))
-        return like(np.abs(np.arange(size) + 0.5 - centre) < half_side, images)
+        return like(np.abs(np.arange(size) + 0.5 - centre) < half_side, images).float()
 
-    square = covered(height)[:, None, :, None] & covered(width)[:, None, None, :]
-    return torch.where(square, GREY, images)
+    square = covered(height)[:, None, :, None] * covered(width)[:, None, None, :]
+    return images.lerp(images.new_full([1], GREY), square)

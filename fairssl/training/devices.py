@@ -72,4 +72,8 @@ def as_inputs(stored: Tensor) -> Tensor:
     Images are stored as bytes, (batch, height, width, channels), and become
     floats from 0 to 1, (batch, channels, height, width). Vectors pass through.
     """
-    return stored.permute(0, 3, 1, 2) / 255 if stored.ndim == 4 else stored
+    if stored.ndim != 4:
+        return stored
+    # Augmentation is several times faster on whole planes than on pixels of three values.
+    planes = stored.permute(0, 3, 1, 2).to(torch.float32, memory_format=torch.contiguous_format)
+    return planes / 255

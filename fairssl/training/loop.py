@@ -122,9 +122,9 @@ def train(
         rows, positions = (like(each, labeled) for each in drawn)
         step = Step(
             model=learner.model,
-            labeled=as_inputs(labeled[rows]),
+            labeled=as_inputs(labeled.index_select(0, rows)),
             targets=targets[rows],
-            unlabeled=as_inputs(unlabeled[positions]),
+            unlabeled=as_inputs(unlabeled.index_select(0, positions)),
             random=learner.random,
             progress=learner.done / settings.steps,
             adjust=partial(_adjust, hook, positions),

@@ -28,18 +28,20 @@ def luminance(images: Tensor) -> Tensor:
 
 def fade(images: Tensor, towards: Tensor, level: Tensor) -> Tensor:
     """Move 5% to 95% of the way to a degraded version of the image."""
-    return images + (0.05 + 0.9 * level.abs()) * (towards - images)
+    return images.lerp(towards, 0.05 + 0.9 * level.abs())
 
 
 def blur(images: Tensor) -> Tensor:
     """Average each pixel with its eight neighbours, counting itself five times."""
-    return (9 * functional.avg_pool2d(images, 3, 1, 1, count_include_pad=False) + 4 * images) / 13
+    padded = functional.pad(images, [1] * 4, mode="replicate")
+    rows = padded[:, :, :-2] + padded[:, :, 1:-1] + padded[:, :, 2:]
+    return (rows[..., :-2] + rows[..., 1:-1] + rows[..., 2:] + 4 * images) / 13
 
 
 def autocontrast(images: Tensor, _: Tensor) -> Tensor:
     """Stretch each channel to the full range."""
     low, high = images.amin(dim=(2, 3), keepdim=True), images.amax(dim=(2, 3), keepdim=True)
-    return torch.where(high > low, (images - low) / (high - low), images)
+    return (images - low * (high > low)) / torch.where(high > low, high - low, 1)
 
 
 def equalize(images: Tensor, _: Tensor) -> Tensor:
@@ -97,12 +99,13 @@ def random_operations(images: Tensor, view: View, random: np.random.Generator) -
         for name, operation in COLOUR.items():
             if len(chosen := np.flatnonzero(names == name)):
                 rows, level = like(chosen, images), like(levels[chosen], images)
-                images[rows] = operation(images[rows], level.view(-1, 1, 1, 1))
+                changed = operation(images.index_select(0, rows), level.view(-1, 1, 1, 1))
+                images.index_copy_(0, rows, changed)
         motion = motion @ affine_matrices(names, levels)
     # Geometric operations compose, so each image is resampled once, at the end.
     if len(moved := np.flatnonzero((motion != np.eye(3)).any(axis=(1, 2)))):
         rows = like(moved, images)
-        images[rows] = warp(images[rows], motion[moved, :2], fill=GREY, mode="nearest")
+        images.index_copy_(0, rows, warp(images.index_select(0, rows), motion[moved, :2]))
     return images
 
 
@@ -117,7 +120,11 @@ def affine_matrices(names: np.ndarray, levels: np.ndarray) -> np.ndarray:
     return matrices
 
 
-def warp(images: Tensor, matrices: np.ndarray, fill: float, mode: str = "bilinear") -> Tensor:
-    """Resample each image under its own 2 x 3 affine matrix."""
-    grid = functional.affine_grid(like(matrices, images), list(images.shape), align_corners=False)
-    return functional.grid_sample(images - fill, grid, mode=mode, align_corners=False) + fill
+def warp(images: Tensor, matrices: np.ndarray) -> Tensor:
+    """Move each image's pixels under its own 2 x 3 affine matrix, and fill the rest with grey."""
+    y, x = ((2 * np.arange(size) + 1) / size - 1 for size in images.shape[2:])
+    # A source is a part from the column plus a part from the row: far cheaper than affine_grid.
+    across = like(matrices[..., :1] * x, images)  # (batch, 2, width)
+    down = like(matrices[..., 1:2] * y + matrices[..., 2:], images)  # (batch, 2, height)
+    grid = (across[:, :, None, :] + down[:, :, :, None]).permute(0, 2, 3, 1)
+    return functional.grid_sample(images - GREY, grid, "nearest", align_corners=False).add_(GREY)
