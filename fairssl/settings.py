@@ -72,6 +72,9 @@ class Training(Strict):
         ``"cosine"`` or ``"constant"``.
     momentum
         If it is above zero, SGD with this Nesterov momentum replaces AdamW.
+    muon
+        If it is above zero, Muon moves the convolutions' kernels, by this many
+        times the learning rate.
     weight_decay
         Each step shrinks the kernels by this times the learning rate. Under
         SGD it is an L2 penalty instead.
@@ -95,6 +98,7 @@ class Training(Strict):
     warmup: Annotated[float, Field(ge=0, lt=1)] = 0.1
     schedule: Literal["cosine", "constant"] | None = None
     momentum: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    muon: NonNegative = 0.0
     weight_decay: NonNegative = 0.0
     average: Annotated[float, Field(ge=0, lt=1)] = 0.0
     evaluations: Count = 10

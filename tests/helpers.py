@@ -27,6 +27,12 @@ def fits_by_role(preset="digits", **changes):
     return {fit.role: fit for fit in distinct_fits(plan(recipe, resolve(recipe, preset)))}
 
 
+def small(role, scale="quick", **changes):
+    """The settings of a narrow network for photographs."""
+    settings = fits_by_role("photos", scale=scale)[role].settings
+    return settings.model_copy(update={"widths": [8, 8]} | changes)
+
+
 def photos(count=120, side=16):
     """Noise whose strongest channel gives the class."""
     labels = np.arange(count) % 3

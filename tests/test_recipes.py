@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from fairssl import InputError, run
+from fairssl.experiments.plan import distinct_fits, plan
 from fairssl.experiments.presets import PRESETS, SHARED, resolve
 from fairssl.experiments.recipes import (
     find_recipe,
@@ -109,3 +110,39 @@ def test_an_option_that_is_off_is_no_part_of_a_key():
     settings = fits_by_role()["uda"].description()["settings"]
     assert "annealing" not in settings
     assert "flip" not in settings["weak"]
+
+
+def with_more(*tables):
+    return make_recipe({"dataset": "digits", "methods": "uda", "n_labeled": 30, "also": [*tables]})
+
+
+def test_further_grids_have_their_own_budgets_and_share_what_they_can():
+    recipe = with_more(
+        {"methods": "mixmatch", "n_labeled": [30, 50]},
+        {"methods": "uda", "n_labeled": 40, "n_unlabeled": 200},
+    )
+    comparisons = plan(recipe, resolve(recipe, "digits"))[:4]
+    assert [(c.semi.role, c.semi.n_labeled, c.semi.n_unlabeled) for c in comparisons] == [
+        ("uda", 30, None),
+        ("mixmatch", 30, None),
+        ("mixmatch", 50, None),
+        ("uda", 40, 200),
+    ]
+    roles = [fit.role for fit in distinct_fits(comparisons)]
+    assert (roles.count("baseline"), roles.count("ideal")) == (3, 2)
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ({"methods": "uda", "n_labeled": 30, "n_unlabeled": 99}, "uda with 30 labels' twice"),
+        ({"methods": "uda", "n_labeled": 40, "seeds": 2}, r"Unknown \[\[also\]\] key 'seeds'"),
+        ({"methods": "uda"}, "`n_labeled` is missing"),
+        ({"methods": "uad", "n_labeled": 40}, "Did you mean 'uda'"),
+        ({"methods": "uda", "n_labeled": -1}, "whole number"),
+        ("uda", "double brackets"),
+    ],
+)
+def test_a_bad_further_grid_is_refused(table, message):
+    with pytest.raises(InputError, match=message):
+        with_more(table)

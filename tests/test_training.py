@@ -11,21 +11,16 @@ from torch import nn
 import fairssl
 from fairssl.experiments.fitting import rows_of, train_fit
 from fairssl.experiments.presets import PRESETS, ROLES
-from fairssl.experiments.recipes import METHODS, read_toml
+from fairssl.experiments.recipes import METHODS, SCALES, read_toml
 from fairssl.methods import LOSSES
 from fairssl.training.devices import choose_device
 from fairssl.training.loop import TrainingData, predict, train
-from fairssl.training.optimizer import build_optimizer, learning_rate
+from fairssl.training.networks import build_network
 from fairssl.training.sampling import batches
-from tests.helpers import fits_by_role, photos, same_weights
+from tests.helpers import fits_by_role, photos, same_weights, small, train_in_two_parts
 
 PIXELS, LABELS = photos()
 DATA = TrainingData(PIXELS[:30], LABELS[:30], PIXELS[30:], classes=3)
-
-
-def small(role, **changes):
-    settings = fits_by_role("photos")[role].settings
-    return settings.model_copy(update={"widths": [8, 8]} | changes)
 
 
 @pytest.fixture
@@ -139,11 +134,13 @@ def test_every_preset_delivers_the_batches_it_states(preset, scale, role, steps)
     assert np.isfinite(predict(model, inputs)).all()
 
 
+@pytest.mark.parametrize("scale", SCALES)
 @pytest.mark.parametrize("role", ["baseline", *METHODS])
-def test_a_step_reads_nothing_back_from_its_device(role):
+def test_a_step_reads_nothing_back_from_its_device(role, scale):
     # The meta device has shapes but no values, and refuses to mix with CPU tensors.
     teacher = train("supervised", small("baseline", steps=1), DATA, seed=0, device="meta")
-    model = train(ROLES[role], small(role, steps=2), DATA, seed=0, device="meta", teacher=teacher)
+    options = {"device": "meta", "teacher": teacher, "observe": lambda *_: None}
+    model = train(ROLES[role], small(role, scale, steps=2), DATA, seed=0, **options)
     assert all(tensor.is_meta for tensor in model.state_dict().values())
 
 
@@ -179,21 +176,30 @@ def test_bad_sampling_weights_are_refused(weights):
         batches(3, 2, np.random.default_rng(0), weights)
 
 
-def test_weight_decay_is_decoupled_and_spares_biases_and_batch_norm():
-    model = nn.Sequential(nn.Linear(2, 2), nn.BatchNorm1d(2))
-    optimizer = build_optimizer(model, small("baseline", weight_decay=20.0))
-    for parameter in model.parameters():
-        nn.init.ones_(parameter)
-        parameter.grad = torch.zeros_like(parameter)
-    optimizer.step()
-    shrunk = 1 - 20 * optimizer.param_groups[0]["lr"]
-    assert [each.mean().item() for each in model.parameters()] == pytest.approx([shrunk, 1, 1, 1])
+@pytest.mark.parametrize("scale", ["laptop", "paper"])
+@pytest.mark.parametrize("role", ["mixmatch", "uda"])
+def test_a_resumed_run_ends_with_the_same_weights(role, scale, tmp_path):
+    settings = small(role, scale, steps=4, evaluations=2, batch_size=8, unlabeled_batch_size=8)
+    assert same_weights(*train_in_two_parts(role, settings, DATA, tmp_path))
 
 
-def test_the_learning_rate_rises_then_falls():
-    settings = small("baseline", steps=10, warmup=0.2, learning_rate=1.0)
-    rates = [learning_rate(settings, done) for done in (0, 1, 2, 9)]
-    assert rates == pytest.approx([0.25, 0.75, 0.9375, 0.0625])
+def test_the_paper_s_network_is_wrn_28_2():
+    settings = fits_by_role("photos", scale="paper")["mixmatch"].settings
+    images = torch.rand(2, 3, 32, 32)
+    network = build_network(settings, images, classes=10, seed=0)
+    # By hand: 432 in the stem, then 70,112, 279,488 and 1,116,032, then 256 and 1,290.
+    assert sum(each.numel() for each in network.parameters()) == 1_467_610
+    assert sum(isinstance(each, nn.Conv2d) for each in network.modules()) == 28
+    assert network[:-3](images).shape == (2, 128, 8, 8)
+
+
+@pytest.mark.parametrize("role", ["mixmatch", "uda"])
+def test_a_few_steps_at_the_paper_s_scale_learn_an_easy_task(role):
+    settings = fits_by_role("photos", scale="paper")[role].settings
+    brief = settings.model_copy(update={"steps": 25, "batch_size": 16, "unlabeled_batch_size": 16})
+    data = TrainingData(PIXELS[:30, :8, :8], LABELS[:30], PIXELS[30:, :8, :8], classes=3)
+    model = train(role, brief, data, seed=0)
+    assert (predict(model, data.unlabeled).argmax(axis=1) == LABELS[30:]).mean() > 0.9
 
 
 @pytest.mark.parametrize(

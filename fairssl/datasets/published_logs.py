@@ -15,7 +15,7 @@ CHECKSUMS = Path(__file__).with_suffix(".sha256")
 METHODS = {"mm": "mixmatch", "uda": "uda"}
 MODELS = {"small": "baseline", "ssl": "semi", "full": "ideal"}
 # One evaluation: the accuracy of each fine class in percent, then their mean.
-LINE = re.compile(r".*accuracy is: \[([\d. ]+)\], average: [\d.]+\s*")
+LINE = re.compile(r".*accuracy is: \[((?: *\d+\.){100})\], average: [\d.]+\s*")
 
 
 class Log(NamedTuple):
@@ -39,8 +39,7 @@ def read_log(path: Path) -> Log:
     """Read a file named like ``mm-ssl-500-...``."""
     rows = []
     for number, line in enumerate(path.read_text("utf-8-sig", "replace").strip().split("\n"), 1):
-        found = LINE.fullmatch(line)
-        if not found or len(row := found[1].split()) != 100:
+        if not (found := LINE.fullmatch(line)) or len(row := found[1].split()) != 100:
             raise InputError(
                 f"Line {number} of {path} does not hold 100 accuracies. "
                 "Delete the file to download it again."

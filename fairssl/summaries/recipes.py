@@ -20,7 +20,7 @@ class PublishedLogs(Strict):
     """Score the CIFAR-100 runs that the authors of "The Rich Get Richer" released."""
 
     format: int = FORMAT
-    summary: Literal["published-logs"]
+    summary: Literal["cifar100-logs"]
 
 
 class AdultClassifiers(Strict):
@@ -59,7 +59,7 @@ class AdultClassifiers(Strict):
 Summary = CompasScores | PublishedLogs | AdultClassifiers
 KINDS: dict[str, Any] = {
     "compas-scores": CompasScores,
-    "published-logs": PublishedLogs,
+    "cifar100-logs": PublishedLogs,
     "adult-classifiers": AdultClassifiers,
 }
 

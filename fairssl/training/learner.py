@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from fairssl.randomness import stream
 from fairssl.settings import Training
-from fairssl.training.optimizer import build_optimizer, learning_rate, update_average
+from fairssl.training.optimizer import build_muon, build_optimizer, learning_rate, update_average
 from fairssl.training.precision import MixedPrecision, precision_of
 
 
@@ -34,31 +34,36 @@ class Learner:
             # On CUDA this mode replays a whole pass at once, instead of launching each kernel.
             self.model = torch.compile(model, mode="reduce-overhead", dynamic=False)
         self.optimizer = build_optimizer(model, settings)
+        self.muon = build_muon(model, settings, precision)
         # Small gradients vanish in float16 unless the loss is scaled up. bfloat16 has the range.
         self.scaler = torch.amp.GradScaler(enabled=precision == torch.float16)
         self.settings, self.random, self.done = settings, stream(seed, "augmentation"), 0
 
     def descend(self, loss: Tensor) -> None:
         """Take one step that lowers `loss`."""
-        for group in self.optimizer.param_groups:
-            group["lr"] = learning_rate(self.settings, self.done)
-        self.optimizer.zero_grad()
+        for optimizer in filter(None, [self.optimizer, self.muon]):
+            optimizer.zero_grad()
+            for group in optimizer.param_groups:
+                group["lr"] = learning_rate(self.settings, self.done)
         self.scaler.scale(loss).backward()
         self.scaler.step(self.optimizer)
+        if self.muon is not None:
+            self.scaler.unscale_(self.muon)  # its `step` would wait for the device
+            self.muon.step()
         self.scaler.update()
         update_average(self.average, self.model, self.settings.average, self.done)
         self.done += 1
 
     def state(self) -> dict[str, Any]:
         """Everything that `restore` needs."""
-        parts = {name: getattr(self, name).state_dict() for name in _PARTS}
+        parts = {name: part.state_dict() for name, part in self._parts().items()}
         return parts | {"random": self.random.bit_generator.state, "done": self.done}
 
     def restore(self, state: dict[str, Any]) -> None:
         """Return to an earlier `state`."""
-        for name in _PARTS:
-            getattr(self, name).load_state_dict(state[name])
+        for name, part in self._parts().items():
+            part.load_state_dict(state[name])
         self.random.bit_generator.state, self.done = state["random"], state["done"]
 
-
-_PARTS = ["model", "average", "optimizer", "scaler"]
+    def _parts(self) -> dict[str, Any]:
+        return {name: part for name, part in vars(self).items() if hasattr(part, "state_dict")}

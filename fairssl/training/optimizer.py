@@ -1,4 +1,4 @@
-"""How the weights move: the optimiser, its schedule, and the moving average."""
+"""How the weights move: the optimisers, their schedule, and the moving average."""
 
 import math
 
@@ -7,11 +7,19 @@ from torch import Tensor, nn
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from fairssl.settings import Training
+from fairssl.training.muon import Muon
+
+
+def build_muon(model: nn.Module, settings: Training, precision: torch.dtype) -> Muon | None:
+    """The optimiser of the convolutions' kernels, if they have their own."""
+    kernels: list[Tensor] = [each for each in model.parameters() if _for_muon(each, settings)]
+    precision = precision if precision == torch.bfloat16 else torch.float32
+    return Muon(kernels, settings.muon, settings.weight_decay, precision) if kernels else None
 
 
 def build_optimizer(model: nn.Module, settings: Training) -> torch.optim.Optimizer:
-    """AdamW or SGD. Both decay kernels, but not biases or BatchNorm's scales."""
-    parameters = list(model.parameters())
+    """AdamW or SGD, for all else. Both decay kernels, but not biases or BatchNorm's scales."""
+    parameters = [each for each in model.parameters() if not _for_muon(each, settings)]
     groups: list[dict] = [
         {"params": [each for each in parameters if each.ndim > 1]},
         {"params": [each for each in parameters if each.ndim <= 1], "weight_decay": 0.0},
@@ -41,6 +49,10 @@ def update_average(average: nn.Module, model: nn.Module, decay: float, done: int
     """Move `average` towards `model`, BatchNorm's statistics included."""
     decay = min(decay, done / (done + 10))  # forget the random start quickly
     get_ema_multi_avg_fn(decay)(_floats(average), _floats(model), None)
+
+
+def _for_muon(parameter: Tensor, settings: Training) -> bool:
+    return settings.muon > 0 and parameter.ndim == 4
 
 
 def _floats(model: nn.Module) -> list[Tensor]:
