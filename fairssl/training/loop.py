@@ -101,8 +101,8 @@ def train(
     if resume is not None:
         learner.restore(resume)
 
-    labeled = torch.tensor(data.labeled, device=device)
-    unlabeled = torch.tensor(data.unlabeled, device=device)
+    labeled = torch.as_tensor(data.labeled, device=device)
+    unlabeled = torch.as_tensor(data.unlabeled, device=device)
     targets = functional.one_hot(torch.tensor(data.labels).long(), data.classes).float().to(device)
     unlabeled_batch_size = getattr(settings, "unlabeled_batch_size", 0)
     if len(labeled) == 0 or (unlabeled_batch_size and len(unlabeled) == 0):
