@@ -152,6 +152,19 @@ CASES = {
             hint="If the coefficient of r squared is not positive, the interval is unbounded.",
         ),
     ],
+    "8.2": [
+        Case(
+            ([0.9, 0.5, -0.5], [0.1, 0.2, 0.4], [100, 200, 100]),
+            0.1,
+            {
+                "That is the plain mean. Weight each member.": 0.3,
+                "Weight by the room as well as by the size.": 0.35,
+                "Weight by the size as well as by the room.": -1 / 70,
+                "That is the class's gain. Divide it by the class's room.": 0.0225,
+            },
+        ),
+        Case(([0.2, 0.8], [0.3, 0.1], [50, 50]), 0.35),
+    ],
     "12.2": [
         Case(
             ([[3, 1, 2, 4], [1, 1, 3, 5]],),

@@ -80,6 +80,8 @@ class Training(Strict):
         SGD it is an L2 penalty instead.
     average
         The decay of the moving average of weights that is evaluated.
+    mirror
+        Evaluate each image together with its mirror image, and average the logits.
     evaluations
         How many times the history is written, at even intervals. A checkpoint
         can be saved only then.
@@ -101,6 +103,7 @@ class Training(Strict):
     muon: NonNegative = 0.0
     weight_decay: NonNegative = 0.0
     average: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    mirror: bool = False
     evaluations: Count = 10
     mixed_precision: bool = False
     compile: bool = False

@@ -53,6 +53,11 @@ def test_a_recipe_as_editors_save_it(encoding, newline):
         ('"digits"', "digits", "not valid TOML"),
         ('"digits"', '"synthetic"\npreset = "photos"', "convnet needs images"),
         ('"digits"', '"synthetic"\npreset = "digits"', "are vectors"),
+        (
+            '"digits"\nmethods = ["uda"]\nn_labeled = 30\n\n[quick]',
+            '"synthetic"\nmethods = ["uda"]\nn_labeled = 30\n[quick]\nmirror = true',
+            "`mirror` needs images",
+        ),
         ("steps", "stepz", "Did you mean 'steps'"),
         ("[quick]\nsteps", "[laptop]\nstepz", "Did you mean 'steps'"),
         ("steps = 20", "steps = -1", "`steps` cannot be -1"),
@@ -60,6 +65,7 @@ def test_a_recipe_as_editors_save_it(encoding, newline):
         ("steps = 20", "uda.threshold = 80", "`threshold` cannot be 80"),
         ("steps = 20", "weak.flipp = true", "Did you mean 'flip'"),
         ("steps = 20", "baseline.widths = [4]", "must share it"),
+        ("steps = 20", "uda.mirror = true", "must share it"),
     ],
 )
 def test_a_bad_recipe_is_refused_before_anything_is_trained_or_written(

@@ -91,6 +91,15 @@ def test_an_average_without_decay_is_the_live_model(steps):
     np.testing.assert_array_equal(predict(average, PIXELS), predict(steps[-1].model.eval(), PIXELS))
 
 
+def test_mirror_averages_the_logits_of_both_sides_and_leaves_training_alone():
+    plain, mirrored = (train("uda", small("uda", mirror=on), DATA, 0) for on in (False, True))
+    assert same_weights(plain, mirrored)
+    expected = np.sqrt(predict(plain, PIXELS) * predict(plain, PIXELS[:, :, ::-1].copy()))
+    expected /= expected.sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(predict(mirrored, PIXELS), expected, atol=1e-5)
+    assert not np.allclose(predict(plain, PIXELS), expected, atol=1e-5)
+
+
 @pytest.mark.parametrize("average", [0.0, 0.9])
 def test_evaluating_along_the_way_changes_nothing(average):
     settings, stops = small("uda", average=average), []

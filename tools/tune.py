@@ -32,7 +32,7 @@ def main() -> None:
     for trial in arguments.trials:
         changes = tomllib.loads(trial.replace(";", "\n"))
         values = recipe.model_dump() | {"methods": METHODS, "seeds": arguments.seeds}
-        changed = make_recipe(values | {"n_labeled": recipe.n_labeled[0]})
+        changed = make_recipe(values | {"n_labeled": recipe.n_labeled[0], "also": []})
         table = getattr(changed, changed.scale)
         # The role's own keys beat the common ones, but views and networks are always common.
         for key, value in changes.items():
@@ -41,7 +41,7 @@ def main() -> None:
         fits = [fit for fit in distinct_fits(plan(changed, settings)) if fit.role == arguments.role]
 
         started = time.process_time()
-        correct = [train_fit(fit, dataset)[1].history["correct"][-1].sum() for fit in fits]
+        correct = [sum(train_fit(fit, dataset)[1].history["correct"][-1]) for fit in fits]
         accuracy = sum(correct) / len(fits) / len(dataset.validation)
         seconds = (time.process_time() - started) / len(fits)
         print(f"{accuracy:.1%}  {seconds:.1f} s a model  {arguments.role}  {trial}", flush=True)

@@ -19,7 +19,7 @@ PRESETS = SHIPPED / "presets"
 # The method that trains each model of a comparison.
 ROLES = {"baseline": "supervised", "ideal": "supervised"} | {name: name for name in METHODS}
 # A ratio compares like with like only if all its models share these.
-SHARED = ["network", "widths", "weak", "strong"]
+SHARED = ["network", "widths", "weak", "strong", "mirror"]
 SMALLEST_CONVNET_IMAGE = 8  # pixels a side: the network halves it three times
 
 
@@ -87,6 +87,8 @@ def check_suits(settings: Training, dataset: Dataset) -> None:
             f"side, but the inputs of {dataset.name} have shape {shape}. "
             "Set network = 'mlp'."
         )
+    if settings.mirror and len(shape) == 1:
+        raise InputError(f"`mirror` needs images, but the inputs of {dataset.name} are vectors.")
     for view in (settings.weak, getattr(settings, "strong", View())):
         if len(shape) == 1 and (
             view.crop or view.flip or view.jitter or view.operations or view.cutout

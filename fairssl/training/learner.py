@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from fairssl.randomness import stream
 from fairssl.settings import Training
+from fairssl.training.networks import Mirrored
 from fairssl.training.optimizer import build_muon, build_optimizer, learning_rate, update_average
 from fairssl.training.precision import MixedPrecision, precision_of
 
@@ -28,7 +29,8 @@ class Learner:
     def __init__(self, network: nn.Sequential, settings: Training, seed: int) -> None:
         precision = precision_of(next(network.parameters()).device, settings.mixed_precision)
         model = network if precision == torch.float32 else MixedPrecision(network, precision)
-        self.average = copy.deepcopy(model).eval().requires_grad_(False)
+        self.average = copy.deepcopy(Mirrored(model) if settings.mirror else model)
+        self.average.eval().requires_grad_(False)
         self.model: Any = model
         if settings.compile:
             # On CUDA this mode replays a whole pass at once, instead of launching each kernel.

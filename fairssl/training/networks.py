@@ -43,6 +43,18 @@ def convnet(images: Tensor, widths: list[int], classes: int) -> nn.Sequential:
     return nn.Sequential(*layers).to(memory_format=torch.channels_last)
 
 
+class Mirrored(nn.Module):
+    """Averages a network's logits for an image and for its mirror image."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, images: Tensor) -> Tensor:
+        """Map (batch, channels, height, width) to logits."""
+        return (self.network(images) + self.network(images.flip(3))) / 2
+
+
 class Whitening(nn.Module):
     """A frozen layer that decorrelates 2 x 2 patches, halving the image's side.
 
