@@ -84,9 +84,8 @@ def curve_of(role: str) -> tuple[list[tuple[float, float, int]], float]:
     else:
         times = [time.process_time()]
         fit = cifar10_fits("laptop")[role]
-        history = train_fit(fit, dataset, tick=lambda _: times.append(time.process_time()))[
-            1
-        ].history
+        _, monitor = train_fit(fit, dataset, tick=lambda _: times.append(time.process_time()))
+        history = monitor.history
         curve = [
             (times[step] - times[0], sum(correct) / len(dataset.validation), step)
             for step, correct in zip(history["step"], history["correct"], strict=True)
@@ -117,8 +116,8 @@ def main() -> None:
     context, curves = multiprocessing.get_context("spawn"), {}
     print(hardware(CPU), "with PyTorch", torch.__version__)
     print("Model | steps | time | validation accuracy | memory")
-    names = METHOD_NAMES | {"baseline": "Baseline", "published": "MixMatch, published recipe"}
-    for role in ("mixmatch", "uda", "baseline", "published"):
+    names = METHOD_NAMES | {"published": "MixMatch, published recipe"}
+    for role in ("mixmatch", "uda", "published"):
         with context.Pool(1) as pool:  # a new process, for its own peak memory
             curves[names[role]], memory = pool.apply(curve_of, [role])
         spent, accuracy, steps = curves[names[role]][-1]

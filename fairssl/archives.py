@@ -22,7 +22,7 @@ def read_arrays(path: Path, required: Iterable[str], advice: str) -> dict[str, n
         OSError,
         EOFError,
         ValueError,
-        NotImplementedError,
+        RuntimeError,  # a damaged flag can make a file look encrypted
         zipfile.BadZipFile,
         zlib.error,
     ) as e:

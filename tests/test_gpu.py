@@ -57,7 +57,7 @@ def test_a_step_never_waits_for_the_device(role, scale, precision):
         torch.cuda.set_sync_debug_mode("default")
     kernels = [each for each in model.parameters() if each.ndim == 4]
     assert all(each.is_contiguous(memory_format=torch.channels_last) for each in kernels)
-    assert model.precision == precision
+    assert getattr(model, "network", model).precision == precision
     assert np.isfinite(predict(model, PIXELS)).all()
 
 

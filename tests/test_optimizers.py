@@ -100,3 +100,11 @@ def test_mixed_precision_rounds_the_hidden_layers_but_not_the_logits(monkeypatch
     exact, mixed = (learner_with(mixed_precision=on).model(IMAGES) for on in (False, True))
     assert 0 < (exact - mixed).abs().max() < 0.02
     assert mixed.dtype == torch.float32 and (mixed != mixed.bfloat16()).any()
+
+
+def test_sgd_starts_at_rest_even_if_its_first_step_is_skipped():
+    learner = learner_with(momentum=0.9)
+    learner.scaler = torch.amp.GradScaler("cpu")
+    learner.descend(learner.model(IMAGES).sum() * torch.inf)
+    buffers = [state["momentum_buffer"] for state in learner.optimizer.state.values()]
+    assert buffers and not any(each.any() for each in buffers)

@@ -41,6 +41,7 @@ def test_only_uda_s_semi_and_ideal_runs_are_scored_at_their_peak(site):
     ]
     assert apple["as_published"].tolist() == pytest.approx([0.07, 0.45, 0.07, 0.45])
     assert apple["at_end"].tolist() == pytest.approx([0.07] * 4)
+    assert apple["at_peak"].tolist() == pytest.approx([0.45] * 4)
     assert set(apple["label"]) == {"fruit_and_vegetables"}
     assert (table.query("group != 'apple'")["at_end"] == 0.5).all()
 

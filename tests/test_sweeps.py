@@ -9,6 +9,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import psutil
 import pytest
@@ -18,7 +19,9 @@ import fairssl
 from fairssl import InputError, load_record
 from fairssl.cli import main
 from fairssl.experiments import checkpoints, fitting
+from fairssl.experiments.folder import is_stored, read_fit
 from fairssl.experiments.records import PARTS
+from fairssl.training import precision
 from fairssl.training.learner import Learner
 
 RECIPE = """
@@ -91,7 +94,7 @@ def wait_for(condition):
 
 # In order: the baseline, the ideal model, the student's teacher, the student and UDA.
 @pytest.mark.parametrize(
-    ("stop", "left"), [(5, 200), (25, 180), (41, 160), (145, 100), (161, 40), (200, 10)]
+    ("stop", "left"), [(5, 200), (25, 180), (41, 160), (105, 100), (145, 70), (161, 40), (200, 10)]
 )
 def test_an_interrupted_run_continues_from_its_checkpoint(steps, undisturbed, capsys, stop, left):
     interrupt(steps, stop)
@@ -110,6 +113,37 @@ def test_a_damaged_checkpoint_is_set_aside(steps, undisturbed, damage):
     path.write_bytes(damage(path.read_bytes()))
     run()
     assert steps.taken == BRIEF
+    undisturbed()
+
+
+def test_a_checkpoint_of_another_precision_is_set_aside(steps, monkeypatch):
+    monkeypatch.setattr(precision, "cpu_has_bfloat16", lambda: True)
+    mixed = Path("mixed.toml")
+    mixed.write_text(RECIPE.replace("STEPS", f"{BRIEF}, mixed_precision = true"))
+    steps.stop = 25
+    with pytest.raises(KeyboardInterrupt):
+        fairssl.run(mixed, device="cpu")
+    monkeypatch.setattr(precision, "cpu_has_bfloat16", lambda: False)
+    folder = fairssl.run(mixed, device="cpu")
+    assert steps.taken == 25 + 5 * BRIEF
+    assert set(load_record(folder, "provenance")["precision"]) == {"float32"}
+    assert not list(folder.glob("checkpoints/*"))
+
+
+def test_any_flipped_bit_in_a_fit_s_directory_is_noticed_or_harmless():
+    path = next(run().glob("fits/baseline-*"))
+    whole, arrays = path.read_bytes(), read_fit(Path("run"), path.stem)
+    for position in range(whole.index(b"PK\x01\x02"), len(whole)):
+        path.write_bytes(whole[:position] + bytes([whole[position] ^ 1]) + whole[position + 1 :])
+        if is_stored(Path("run"), path.stem):
+            np.testing.assert_equal(read_fit(Path("run"), path.stem), arrays)
+
+
+def test_a_changed_checksum_in_record_json_is_mended(undisturbed, digits):
+    index = run() / "record.json"
+    index.write_text(index.read_text().replace(digits.fingerprint(), "0" * 64))
+    run()
+    assert digits.fingerprint() in index.read_text()
     undisturbed()
 
 

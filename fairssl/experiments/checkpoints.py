@@ -9,6 +9,8 @@ from typing import Any
 import torch
 
 from fairssl.archives import write_whole
+from fairssl.experiments.plan import Fit
+from fairssl.training.precision import precision_of
 
 # It is part of the checksum, so a checkpoint with another layout counts as damaged.
 LAYOUT = b"fairssl checkpoint 1"
@@ -23,15 +25,24 @@ class Checkpoint:
     ----------
     saved
         What an earlier process left: ``training``, ``history`` and ``seconds``, or nothing.
+    teacher
+        The checkpoint of the fit's teacher, if it has one.
     done
-        The steps that it had taken.
+        The steps that the two had taken.
     """
 
-    def __init__(self, folder: Path | None, key: str, device: torch.device) -> None:
-        # Devices round differently, so a fit stays on one kind from start to end.
-        self.path = folder / "checkpoints" / f"{key}.{device.type}" if folder else None
+    def __init__(self, folder: Path | None, fit: Fit, device: torch.device, name: str = "") -> None:
+        # Devices and precisions round differently, so a fit keeps to one from start to end.
+        precision = precision_of(device, fit.settings.mixed_precision)
+        self.precision = str(precision).removeprefix("torch.")
+        name = f"{name or fit.key}.{device.type}.{self.precision}"
+        self.path = folder / "checkpoints" / name if folder else None
         self.saved = read_checkpoint(self.path) if self.path else {}
         self.done = self.saved["training"]["done"] if self.saved else 0
+        self.teacher: Checkpoint | None = None
+        if fit.teacher:
+            self.teacher = Checkpoint(folder, fit.teacher, device, f"{fit.key}.teacher")
+            self.done += self.teacher.done
         self.started, self.last_saved = _clocks(), time.monotonic()
 
     def save(self, history: dict[str, list], training: dict[str, Any]) -> None:
@@ -43,7 +54,8 @@ class Checkpoint:
 
     def seconds(self) -> dict[str, float]:
         """The time spent on the fit so far, less any work that was lost."""
-        earlier = self.saved.get("seconds", {})
+        latest = self.saved or (self.teacher.saved if self.teacher else {})
+        earlier = latest.get("seconds", {})
         return {
             name: round(earlier.get(name, 0) + now - self.started[name], 2)
             for name, now in _clocks().items()

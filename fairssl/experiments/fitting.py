@@ -16,7 +16,6 @@ from fairssl.experiments.folder import versions
 from fairssl.experiments.monitor import Monitor
 from fairssl.experiments.plan import Fit
 from fairssl.training.loop import Tick, TrainingData, predict, train
-from fairssl.training.precision import precision_of
 
 
 def rows_of(fit: Fit, dataset: Dataset) -> Split:
@@ -36,7 +35,11 @@ def train_fit(
 ) -> tuple[nn.Module, Monitor]:
     """Train a model. This is the only place where labels are handed to training."""
     # Records keep no weights, so the teacher is trained again from the baseline's seed.
-    teacher = train_fit(fit.teacher, dataset, device, tick)[0] if fit.teacher else None
+    teacher = None
+    if fit.teacher:
+        teacher, _ = train_fit(
+            fit.teacher, dataset, device, tick, checkpoint and checkpoint.teacher
+        )
     labeled, unlabeled = rows_of(fit, dataset)
     data = TrainingData(
         labeled=dataset.inputs[labeled],
@@ -68,7 +71,7 @@ def run_fit(
 
     Checkpoints go to the record's `folder`, if there is one.
     """
-    checkpoint = Checkpoint(folder, fit.key, device)
+    checkpoint = Checkpoint(folder, fit, device)
     model, monitor = train_fit(fit, dataset, device, tick, checkpoint)
     probabilities = predict(model, dataset.inputs[dataset.test])
     provenance = {
@@ -76,7 +79,7 @@ def run_fit(
         "versions": versions("torch", "numpy"),
         "device": device.type,
         "hardware": hardware(device),
-        "precision": str(precision_of(device, fit.settings.mixed_precision)).removeprefix("torch."),
+        "precision": checkpoint.precision,
         **checkpoint.seconds(),
     }
     split = rows_of(fit, dataset)

@@ -68,7 +68,7 @@ def check_folder(folder: Path, fingerprint: str) -> None:
             if holds_data(folder, fingerprint):
                 return  # it is ours, and the recipe says all that it held
             raise
-        if earlier["fingerprint"] != fingerprint:
+        if earlier["fingerprint"] != fingerprint and not holds_data(folder, fingerprint):
             raise InputError(
                 f"{folder} holds a record of other data ({earlier['dataset']}, as it was then). "
                 "Choose another output folder."

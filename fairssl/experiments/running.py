@@ -52,7 +52,7 @@ def run_recipe(
         missing = [fit for fit in fits if not is_stored(folder, fit.key)]
         steps = sum(fit.steps for fit in missing)
         if here is not None:
-            steps -= sum(Checkpoint(folder, fit.key, here).done for fit in missing)
+            steps -= sum(Checkpoint(folder, fit, here).done for fit in missing)
         # One plain-text bar, which terminals, JupyterLab and Colab all draw alike.
         bar = tqdm(
             desc=f"Training {len(missing)} models",

@@ -10,7 +10,7 @@ AROUND_PEAK = (2, 1)  # evaluations before and after the best one that join it i
 
 
 def summarise_logs(logs: list[Log]) -> dict[str, pd.DataFrame]:
-    """Score each run and fine class at the end of training, and as the authors' script does."""
+    """Score each run and fine class as the authors' script does, at the end, and at the peak."""
     groups, tables = sorted(COARSE_OF), []
     for log in logs:
         best = int(log.percent.sum(axis=1).argmax())
@@ -27,6 +27,7 @@ def summarise_logs(logs: list[Log]) -> dict[str, pd.DataFrame]:
             "label": [COARSE_OF[group] for group in groups],
             "as_published": (around if by_peak else at_end).mean(axis=0) / 100,
             "at_end": at_end.mean(axis=0) / 100,
+            "at_peak": around.mean(axis=0) / 100,
         }
         tables.append(pd.DataFrame(columns))
     return {"accuracies": pd.concat(tables, ignore_index=True)}

@@ -57,7 +57,7 @@ def equalize(images: Tensor, _: Tensor) -> Tensor:
 
 def posterize(images: Tensor, level: Tensor) -> Tensor:
     """Keep the top 4 to 8 bits of each value."""
-    quantum = 2 ** (4 * level.abs()).round()
+    quantum = (4 * level.abs()).round().exp2()
     return ((images * 255).round() / quantum).floor() * quantum / 255
 
 
@@ -99,13 +99,12 @@ def random_operations(images: Tensor, view: View, random: np.random.Generator) -
         for name, operation in COLOUR.items():
             if len(chosen := np.flatnonzero(names == name)):
                 rows, level = like(chosen, images), like(levels[chosen], images)
-                changed = operation(images.index_select(0, rows), level.view(-1, 1, 1, 1))
-                images.index_copy_(0, rows, changed)
+                images[rows] = operation(images.index_select(0, rows), level.view(-1, 1, 1, 1))
         motion = motion @ affine_matrices(names, levels)
     # Geometric operations compose, so each image is resampled once, at the end.
     if len(moved := np.flatnonzero((motion != np.eye(3)).any(axis=(1, 2)))):
         rows = like(moved, images)
-        images.index_copy_(0, rows, warp(images.index_select(0, rows), motion[moved, :2]))
+        images[rows] = warp(images.index_select(0, rows), motion[moved, :2])
     return images
 
 

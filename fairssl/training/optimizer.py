@@ -26,9 +26,13 @@ def build_optimizer(model: nn.Module, settings: Training) -> torch.optim.Optimiz
     ]
     fused = parameters[0].device.type in ("cpu", "cuda")
     options: dict = {"weight_decay": settings.weight_decay, "fused": fused}
-    if settings.momentum:
-        return torch.optim.SGD(groups, momentum=settings.momentum, nesterov=True, **options)
-    return torch.optim.AdamW(groups, **options)
+    if not settings.momentum:
+        return torch.optim.AdamW(groups, **options)
+    optimizer = torch.optim.SGD(groups, momentum=settings.momentum, nesterov=True, **options)
+    # Fused SGD would leave these unset, if float16 overflowed and its first step were skipped.
+    for each in parameters:
+        optimizer.state[each]["momentum_buffer"] = torch.zeros_like(each)
+    return optimizer
 
 
 def learning_rate(settings: Training, done: int) -> float:
