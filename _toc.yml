@@ -16,6 +16,7 @@ parts:
   - caption: Measuring
     chapters:
       - file: notebooks/07-the-benefit-ratio
+      - file: notebooks/08-classes-and-hidden-sub-populations
   - caption: Trade-offs
     chapters:
       - file: notebooks/12-the-fairness-confusion-tensor
@@ -33,6 +34,7 @@ parts:
       - file: book/fact
       - file: book/data
       - file: book/recipes
+      - file: book/long-runs
       - file: book/records
       - file: book/performance
       - file: book/reference

@@ -4,11 +4,11 @@ python -m benchmarks.training [FIGURE.png]
 """
 
 import multiprocessing
-import resource
 import sys
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 from unittest import mock
 
@@ -26,7 +26,7 @@ from fairssl.training.devices import repeatable
 from fairssl.training.precision import precision_of
 
 CPU = torch.device("cpu")
-WARM_UP, TIMED = 30, 200  # steps
+WARM_UP, TIMED = 20, 100  # steps
 PUBLISHED_SECONDS = 600
 USERS_OF_AUGMENT = ["fairssl.training.augment", "fairssl.methods.mixmatch", "fairssl.methods.uda"]
 
@@ -90,7 +90,9 @@ def curve_of(role: str) -> tuple[list[tuple[float, float, int]], float]:
             (times[step] - times[0], sum(correct) / len(dataset.validation), step)
             for step, correct in zip(history["step"], history["correct"], strict=True)
         ]
-    return curve, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+    # `getrusage` would also count the peak of the process that started this one.
+    kilobytes = Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
+    return curve, int(kilobytes) * 1024 / 1e9
 
 
 def draw(curves: dict[str, list], path: str) -> None:
@@ -115,8 +117,19 @@ def main() -> None:
     """Print the tables of the book's page on performance, and draw its figure."""
     context, curves = multiprocessing.get_context("spawn"), {}
     print(hardware(CPU), "with PyTorch", torch.__version__)
-    print("Model | steps | time | validation accuracy | memory")
     names = METHOD_NAMES | {"published": "MixMatch, published recipe"}
+    print("Model | precision | step | share of the core's rate | augmentation")
+    dataset, fits = load_dataset("cifar10"), cifar10_fits("laptop")
+    for role in ("mixmatch", "uda"):
+        for mixed in (True, False):
+            print(
+                names[role],
+                "|",
+                profile(changed(fits[role], mixed_precision=mixed), dataset),
+                flush=True,
+            )
+
+    print("Model | steps | time | validation accuracy | memory")
     for role in ("mixmatch", "uda", "published"):
         with context.Pool(1) as pool:  # a new process, for its own peak memory
             curves[names[role]], memory = pool.apply(curve_of, [role])
@@ -126,12 +139,6 @@ def main() -> None:
             flush=True,
         )
     draw(curves, sys.argv[1] if sys.argv[1:] else "training.png")
-
-    print("Model | precision | step | share of the core's rate | augmentation")
-    dataset, fits = load_dataset("cifar10"), cifar10_fits("laptop")
-    for role in ("mixmatch", "uda"):
-        for mixed in (True, False):
-            print(names[role], "|", profile(changed(fits[role], mixed_precision=mixed), dataset))
 
 
 if __name__ == "__main__":

@@ -18,9 +18,12 @@ NAMES = sorted(path.parent.name for path in SHIPPED.glob("*/record.json"))
 SUMMARIES = sorted(path.parent.name for path in SHIPPED.glob("*/summary.json"))
 
 
+FEWEST = "n_labeled == n_labeled.min()"
+
+
 def accuracies(name):
-    """Test accuracy in percent, by model and seed."""
-    table = load_record(name)
+    """Test accuracy in percent with the fewest labels, by model and seed."""
+    table = load_record(name).query(FEWEST)
     correct = table[["baseline", "semi", "ideal"]].eq(table["label"], axis=0)
     means = 100 * correct.groupby([table["method"], table["seed"]]).mean()
     shared = means.loc[table["method"].iloc[0]]
@@ -29,7 +32,7 @@ def accuracies(name):
 
 
 def records_rows(name):
-    facts = load_record(name, "provenance")
+    facts = load_record(name, "provenance").query(FEWEST)
     roles = facts["model"].where(facts["model"] != "semi", facts["method"])
     seconds = facts.groupby(roles)["cpu_seconds"].max()
     return [
@@ -41,7 +44,7 @@ def records_rows(name):
 
 def readme_rows():
     rows = []
-    for method, table in load_record("cifar10").groupby("method"):
+    for method, table in load_record("cifar10").query(FEWEST).groupby("method"):
         groups = benefit_ratio(table).by_group
         means, ratios = groups.mean(), groups["benefit_ratio"]
         cells = [f"{means[model]:.1%}" for model in ("baseline", "semi", "ideal")]
@@ -78,6 +81,11 @@ def test_the_summaries_give_the_reference_counts():
     compas = counts(load_record("compas"), "race", 5)
     assert compas["African-American"] == (1188, 473, 641, 873)
     assert sum(map(sum, compas.values())) == 6172
+
+
+def test_all_the_records_stay_under_8_mb():
+    files = [path for path in SHIPPED.rglob("*") if path.is_file()]
+    assert 0 < sum(path.stat().st_size for path in files) < 8e6
 
 
 def test_the_digits_record_is_of_today_s_data(digits):
