@@ -278,7 +278,7 @@ def test_a_worker_with_several_threads_gives_the_same_record_and_checkpoints(
         with pytest.raises(RuntimeError, match="uda model of seed 0 with 30 labels: OSError"):
             run(scheduler=cluster.scheduler_address)
         run(scheduler=cluster.scheduler_address)
-    assert len(set(written)) == 4
+    assert len(set(written)) == 5  # the four models, and the student's teacher
     undisturbed()
 
 
