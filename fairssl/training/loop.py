@@ -114,6 +114,7 @@ def train(
         len(unlabeled), unlabeled_batch_size, stream(seed, "unlabeled"), data.unlabeled_weights
     )
     stops = set(np.linspace(0, settings.steps, settings.evaluations + 1).round().astype(int))
+    longest = int(np.diff(sorted(stops)).max())
     guesses: list[Guesses] = []
 
     # Drawing is cheap, so a resumed run draws its earlier batches again and skips them.
@@ -138,7 +139,13 @@ def train(
             tick(1)
         if observe is not None and pseudo_labels is not None:
             kept = torch.ones_like(positions, dtype=torch.bool) if kept is None else kept
-            guesses.append(Guesses(positions, pseudo_labels.argmax(dim=1), kept))
+            parts = positions, pseudo_labels.argmax(dim=1), kept
+            if not guesses:
+                # Small tensors that outlive their step keep the memory around them from being
+                # used again, so the guesses up to the next evaluation share a few large ones.
+                blocks = [part.new_empty(longest, len(part)) for part in parts]
+            rows_for_step = (block[len(guesses)] for block in blocks)
+            guesses.append(Guesses(*map(Tensor.copy_, rows_for_step, parts)))
         if learner.done in stops:
             if observe is not None:
                 observe(learner.done, learner.average, guesses)
