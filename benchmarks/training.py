@@ -98,9 +98,9 @@ def curve_of(role: str) -> tuple[list[tuple[float, float, int]], float]:
 def draw(curves: dict[str, list], path: str) -> None:
     """Plot accuracy against time."""
     import matplotlib.pyplot as plt  # here, so that it is no part of the memory measured
-    from matplotlib.ticker import PercentFormatter
 
     from fairssl import plots
+    from fairssl.plots.style import as_percent
 
     plots.use_style()
     figure, ax = plt.subplots()
@@ -108,7 +108,7 @@ def draw(curves: dict[str, list], path: str) -> None:
         spent, accuracies, _ = zip(*curve, strict=True)
         ax.plot([each / 60 for each in spent], accuracies, marker=marker, markersize=4, label=name)
     ax.set(xlabel="Minutes of one core", ylabel="Validation accuracy", xlim=(0, None))
-    ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    ax.yaxis.set_major_formatter(as_percent)
     ax.legend()
     figure.savefig(path, dpi=130)
 
