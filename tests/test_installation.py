@@ -60,4 +60,4 @@ def test_an_installed_copy_runs_a_recipe_and_loads_its_records(package, tmp_path
     code += "for name in ('cifar10', 'runs/digits-quick'): print(len(fairssl.load_record(name)))"
     where, cifar, digits = python("-c", code, PYTHONPATH=str(site)).splitlines()
     assert Path(where).is_relative_to(site)
-    assert (int(cifar), int(digits)) == (2 * 5 * 10_000, 3 * 3 * 539)
+    assert (int(cifar), int(digits)) == (2 * 2 * 5 * 10_000, 3 * 3 * 539)
