@@ -11,6 +11,7 @@ from fairssl.auditing.interface import audit
 from fairssl.benefit.ratio import benefit_ratio
 from fairssl.datasets import Dataset, load_dataset, load_table
 from fairssl.datasets.arrays import from_arrays
+from fairssl.datasets.texts import from_texts
 from fairssl.errors import InputError
 from fairssl.experiments.interface import compare, run
 from fairssl.experiments.records import load_record
@@ -25,6 +26,7 @@ __all__ = [
     "compare",
     "fact",
     "from_arrays",
+    "from_texts",
     "load_dataset",
     "load_record",
     "load_table",

@@ -42,6 +42,8 @@ class View(Strict):
         Grey out a square of up to this fraction of the image's side.
     noise
         The standard deviation of Gaussian noise added to every feature.
+    paraphrase
+        The chance that a text gives way to one of its paraphrases.
     """
 
     crop: Annotated[int, Field(ge=0)] = 0
@@ -52,6 +54,42 @@ class View(Strict):
     magnitude: Fraction = 1.0
     cutout: Fraction = 0.0
     noise: NonNegative = 0.0
+    paraphrase: Fraction = 0.0
+
+
+class Text(Strict):
+    """How a transformer reads texts, and where their paraphrases come from.
+
+    Attributes
+    ----------
+    encoder
+        A model's name on the Hugging Face hub, or its folder. With none, a small
+        encoder learns from scratch.
+    tokens
+        A text is cut after this many.
+    frozen
+        How many of the lowest layers do not learn. If any, the embeddings do not either.
+    dropout
+        Its rate, in the layers that learn.
+    mix_after
+        Mixup blends hidden states after one of these layers, drawn for each batch.
+        Layer 0 is the embeddings. By default it is the last frozen layer.
+    replaced, copies
+        Make `copies` paraphrases of each text, each with about the fraction
+        `replaced` of its words replaced by TF-IDF.
+    routes
+        Make one paraphrase by back-translation for each of these lists of models.
+        A model that needs an instruction is written ``"MODEL | PROMPT"``.
+    """
+
+    encoder: str = ""
+    tokens: Annotated[int, Field(ge=0, le=8192)] = 0
+    frozen: Annotated[int, Field(ge=0)] = 0
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    mix_after: list[Annotated[int, Field(ge=0)]] = []
+    replaced: Fraction = 0.0
+    copies: Annotated[int, Field(ge=0, le=100)] = 0
+    routes: list[Annotated[list[str], Field(min_length=1)]] = []
 
 
 class Training(Strict):
@@ -61,12 +99,20 @@ class Training(Strict):
     ----------
     network, widths
         The architecture, and the size of each hidden layer or residual stage.
+        A transformer's `widths` are those of the layers on top of its encoder.
+    text
+        The encoder and the paraphrases, for a transformer.
     weak
         The mild augmentation.
     steps, batch_size
         The number of updates, and of labelled examples in each.
+    balanced
+        Draw from every group equally often, with and without labels, as if the data
+        had been resampled. This uses the groups of the unlabelled examples.
     learning_rate, warmup
         The peak rate, reached after the fraction `warmup` of the steps.
+    encoder_rate
+        A transformer's encoder learns at this fraction of the rate.
     schedule
         The rate then falls to zero in a straight line, unless this says
         ``"cosine"`` or ``"constant"``.
@@ -91,12 +137,15 @@ class Training(Strict):
         Compile the network, which takes about a minute and needs a C++ compiler.
     """
 
-    network: Literal["mlp", "convnet", "wide-resnet"]
+    network: Literal["mlp", "convnet", "wide-resnet", "transformer"]
     widths: Annotated[list[Count], Field(min_length=1)]
+    text: Text = Text()
     weak: View = View()
     steps: Count
     batch_size: Annotated[int, Field(ge=2)]
+    balanced: bool = False
     learning_rate: Positive
+    encoder_rate: NonNegative = 0.0
     warmup: Annotated[float, Field(ge=0, lt=1)] = 0.1
     schedule: Literal["cosine", "constant"] | None = None
     momentum: Annotated[float, Field(ge=0, lt=1)] = 0.0
@@ -164,6 +213,31 @@ class MixMatch(Training):
     ramp: Fraction = 1.0
 
 
+class MixText(Supervised):
+    """Settings of MixText.
+
+    Attributes
+    ----------
+    unlabeled_batch_size, views
+        Unlabelled texts in each step, and strong views of each besides the text itself.
+    views_share
+        The views' share of the guess. The rest comes from the text itself.
+    temperature
+        Sharpens the guess.
+    unlabeled_weight, ramp
+        The weight of the unlabelled loss, reached after the fraction `ramp`
+        of the steps.
+    """
+
+    unlabeled_batch_size: Annotated[int, Field(ge=2)] = 8
+    views: Count = 2
+    views_share: Fraction = 0.0
+    temperature: NonNegative = 0.5
+    mixup: NonNegative = 16.0
+    unlabeled_weight: NonNegative = 1.0
+    ramp: Fraction = 1.0
+
+
 class UDA(Training):
     """Settings of UDA.
 
@@ -192,13 +266,15 @@ class UDA(Training):
     annealing: Literal["linear", "exponential", "logarithmic"] | None = None
 
 
+TABLES: dict[str, type[Strict]] = {"weak": View, "strong": View, "text": Text}
 SETTINGS: dict[str, type[Training]] = {
     "supervised": Supervised,
     "self-training": SelfTraining,
     "mixmatch": MixMatch,
     "uda": UDA,
+    "mixtext": MixText,
 }
 
 # Raise a method's version whenever its results change for the same settings.
 # That retires its stored fits, and no others.
-VERSIONS = {"supervised": 1, "self-training": 1, "mixmatch": 1, "uda": 1}
+VERSIONS = {"supervised": 1, "self-training": 1, "mixmatch": 1, "uda": 1, "mixtext": 1}

@@ -7,6 +7,8 @@ import matplotlib.pyplot as plt
 import pytest
 
 import fairssl
+from fairssl.datasets.embedded import synthetic_text
+from tests import tiny_models
 
 matplotlib.use("agg")
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -63,3 +65,21 @@ def server(monkeypatch):
         running.address = f"http://127.0.0.1:{running.server_port}"
         yield running
         running.shutdown()
+
+
+@pytest.fixture(scope="session")
+def remarks():
+    """A small data set of texts."""
+    return synthetic_text(per_group=40)
+
+
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory, remarks):
+    """The folder of a tiny BERT of three layers, as `save_pretrained` writes it."""
+    return tiny_models.encoder(tmp_path_factory.mktemp("encoder"), remarks.inputs[:, 0])
+
+
+@pytest.fixture(scope="session")
+def translator(tmp_path_factory, remarks):
+    """The folder of a tiny model that turns text into other text."""
+    return tiny_models.translator(tmp_path_factory.mktemp("translator"), remarks.inputs[:, 0])

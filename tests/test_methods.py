@@ -72,6 +72,19 @@ def test_mixmatch_averages_views_before_sharpening(monkeypatch):
     assert run("mixmatch").pseudo_labels[:, 0].tolist() == pytest.approx([49 / 58, 4 / 68])
 
 
+def test_mixtext_ramps_a_divergence_from_the_sharpened_guess():
+    outcome = run("mixtext", make_step(progress=0.25), mixup=0.0, ramp=0.5)
+    first = 81 / 82 * math.log(81 / 82 / 0.9) + 1 / 82 * math.log(1 / 82 / 0.1)
+    second = 0.9 * math.log(0.9 / 0.75) + 0.1 * math.log(0.1 / 0.25)
+    assert outcome.loss.item() == pytest.approx(LABELED_LOSS + 0.5 * (first + second) / 2)
+
+
+def test_mixtext_weighs_the_views_in_its_guess(monkeypatch):
+    monkeypatch.setattr("fairssl.methods.mixtext.augment", lambda texts, *_: texts.flip(1))
+    outcome = run("mixtext", views_share=0.25, temperature=1.0)
+    assert outcome.pseudo_labels[:, 0].tolist() == pytest.approx([0.7, 0.375])
+
+
 def test_uda_masks_before_sharpening_and_divides_by_the_whole_batch():
     outcome = run("uda", temperature=0.5)
     assert outcome.kept.tolist() == [True, False]  # sharpened, 0.75 would be 0.9 and pass
@@ -91,6 +104,7 @@ def test_an_empty_mask_adds_exactly_nothing(temperature):
     [
         ("uda", {"unlabeled_weight": 0.0}),
         ("mixmatch", {"unlabeled_weight": 0.0, "mixup": 0.0}),
+        ("mixtext", {"unlabeled_weight": 0.0, "mixup": 0.0}),
         ("self-training", {}),  # with every example labelled
     ],
 )
@@ -103,13 +117,13 @@ def test_at_its_neutral_setting_a_method_is_supervised_learning(method, neutral)
     torch.testing.assert_close(*results)
 
 
-@pytest.mark.parametrize("method", ["self-training", "mixmatch", "uda"])
+@pytest.mark.parametrize("method", ["self-training", "mixmatch", "uda", "mixtext"])
 def test_pseudo_labels_carry_no_gradient(method):
     model = nn.Linear(2, 2)
     assert not run(method, make_step(model=model, teacher=model)).pseudo_labels.requires_grad
 
 
-@pytest.mark.parametrize("method", ["self-training", "mixmatch", "uda"])
+@pytest.mark.parametrize("method", ["self-training", "mixmatch", "uda", "mixtext"])
 def test_the_hook_acts_before_sharpening_and_masking(method):
     replaced = torch.tensor([[0.25, 0.75], [0.9, 0.1]])
     outcome = run(method, make_step(adjust=lambda _: replaced), temperature=0.5)

@@ -21,6 +21,7 @@ from tests.helpers import fits_by_role, photos, same_weights, small, train_in_tw
 
 PIXELS, LABELS = photos()
 DATA = TrainingData(PIXELS[:30], LABELS[:30], PIXELS[30:], classes=3)
+ON_IMAGES = ["baseline", "self-training", "mixmatch", "uda"]  # for texts, see test_text_training
 
 
 @pytest.fixture
@@ -37,7 +38,7 @@ def steps(monkeypatch):
     return seen
 
 
-@pytest.mark.parametrize("role", ["baseline", *METHODS])
+@pytest.mark.parametrize("role", ON_IMAGES)
 def test_scrambling_every_hidden_label_changes_no_weight(digits, role, monkeypatch):
     fit = fits_by_role()[role]
     split = rows_of(fits_by_role()["uda"], digits)
@@ -55,7 +56,7 @@ def test_scrambling_every_hidden_label_changes_no_weight(digits, role, monkeypat
 
 def test_every_model_reads_the_same_budget_of_labels(digits, steps):
     read = []
-    for role in ["baseline", *METHODS]:
+    for role in ON_IMAGES:
         steps.clear()
         train_fit(fits_by_role()[role], digits)
         read.append(torch.cat([step.labeled for step in steps]).unique(dim=0))
@@ -121,12 +122,15 @@ def test_progress_is_a_fraction_of_the_steps(steps, batch_size, length):
 
 
 SHIPPED = [
-    (path.stem, scale) for path in sorted(PRESETS.glob("*.toml")) for scale in read_toml(path)
+    (path.stem, scale)
+    for path in sorted(PRESETS.glob("*.toml"))
+    for scale in read_toml(path)
+    if path.stem != "text"
 ]
 
 
 @pytest.mark.parametrize(("preset", "scale"), SHIPPED)
-@pytest.mark.parametrize("role", ROLES)
+@pytest.mark.parametrize("role", ["ideal", *ON_IMAGES])
 def test_every_preset_delivers_the_batches_it_states(preset, scale, role, steps):
     fit = fits_by_role(preset, scale=scale)[role]
     settings = fit.settings.model_copy(update={"steps": 1})
@@ -144,7 +148,7 @@ def test_every_preset_delivers_the_batches_it_states(preset, scale, role, steps)
 
 
 @pytest.mark.parametrize("scale", SCALES)
-@pytest.mark.parametrize("role", ["baseline", *METHODS])
+@pytest.mark.parametrize("role", ON_IMAGES)
 def test_a_step_reads_nothing_back_from_its_device(role, scale):
     # The meta device has shapes but no values, and refuses to mix with CPU tensors.
     teacher = train("supervised", small("baseline", steps=1), DATA, seed=0, device="meta")

@@ -1,4 +1,4 @@
-"""Try settings for one model, and print its validation accuracy.
+"""Try settings for one model, and print its validation accuracy: over examples, and over groups.
 
     python -m tools.tune digits baseline "mixup = 0.2" "steps = 300; strong_share = 1.0"
 
@@ -10,6 +10,8 @@ default seed is one that no record uses.
 import argparse
 import time
 import tomllib
+
+import numpy as np
 
 from fairssl import load_dataset
 from fairssl.experiments.fitting import train_fit
@@ -41,10 +43,12 @@ def main() -> None:
         fits = [fit for fit in distinct_fits(plan(changed, settings)) if fit.role == arguments.role]
 
         started = time.process_time()
-        correct = [sum(train_fit(fit, dataset)[1].history["correct"][-1]) for fit in fits]
-        accuracy = sum(correct) / len(fits) / len(dataset.validation)
+        correct = np.mean([train_fit(fit, dataset)[1].history["correct"][-1] for fit in fits], 0)
         seconds = (time.process_time() - started) / len(fits)
-        print(f"{accuracy:.1%}  {seconds:.1f} s a model  {arguments.role}  {trial}", flush=True)
+        sizes = dataset.count_by_group(dataset.validation)
+        by_group = np.mean(correct[sizes > 0] / sizes[sizes > 0])
+        accuracy = f"{correct.sum() / sizes.sum():.1%} ({by_group:.1%} by group)"
+        print(f"{accuracy}  {seconds:.1f} s a model  {arguments.role}  {trial}", flush=True)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import pandas as pd
 from fairssl.auditing import text
 from fairssl.auditing.cleaning import clean
 from fairssl.auditing.grid import BATCH, batches
-from fairssl.auditing.header import choose_columns, header_score
+from fairssl.auditing.header import Request, choose_columns, header_score
 from fairssl.auditing.roles import Roles
 from fairssl.auditing.sheets import sheet_rows
 from fairssl.benefit.experiments import Layout
@@ -28,7 +28,19 @@ UNREADABLE = {
 def read_file(
     path: Path, columns: Roles, sheet: str | None, encoding: str | None, notes: list[str]
 ) -> pd.DataFrame:
-    """Read the columns that the audit needs. The index counts rows as a spreadsheet does."""
+    """Read the columns that the audit needs."""
+    request = Request(
+        header_score(columns),
+        lambda header: choose_columns(header, columns),
+        lambda table: check_start(table, columns),
+    )
+    return read_table(path, request, sheet, encoding, notes)
+
+
+def read_table(
+    path: Path, request: Request, sheet: str | None, encoding: str | None, notes: list[str]
+) -> pd.DataFrame:
+    """Read some columns of a file. The index counts rows as a spreadsheet does."""
     try:
         if not path.is_file():
             raise InputError(f"{path} {'is not a file' if path.exists() else 'does not exist'}.")
@@ -38,37 +50,37 @@ def read_file(
             if start.startswith(mark):
                 raise InputError(f"{path} is {kind}.")
         if start.startswith(b"PK\x03\x04"):
-            return gather(sheet_rows(path, sheet, header_score(columns)), columns, delimited=False)
+            return gather(sheet_rows(path, sheet, request.score), request, delimited=False)
         if sheet is not None:
             raise InputError(f"{path} is not an xlsx workbook, so it has no sheets.")
         if start.startswith(b"PAR1"):
-            return read_parquet(path, columns)
-        return read_text(path, columns, text.choose_encoding(path, encoding, notes), notes)
+            return read_parquet(path, request)
+        return read_text(path, request, text.choose_encoding(path, encoding, notes), notes)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def read_text(path: Path, columns: Roles, encoding: str, notes: list[str]) -> pd.DataFrame:
+def read_text(path: Path, request: Request, encoding: str, notes: list[str]) -> pd.DataFrame:
     """Read by CSV's rules. Many TSV files follow none, so those are tried second."""
-    separator = text.choose_separator(path, encoding, header_score(columns))
+    separator = text.choose_separator(path, encoding, request.score)
     try:
-        return gather(text.text_rows(path, encoding, separator, quoted=True), columns)
+        return gather(text.text_rows(path, encoding, separator, quoted=True), request)
     except text.BadQuote as bad_quote:
         try:
-            table = gather(text.text_rows(path, encoding, separator, quoted=False), columns)
+            table = gather(text.text_rows(path, encoding, separator, quoted=False), request)
         except InputError:
             raise bad_quote from None
         notes.append("Some quotation marks are out of place, so each line was read as one row.")
         return table
 
 
-def gather(rows: Iterator[list[str]], columns: Roles, delimited: bool = True) -> pd.DataFrame:
+def gather(rows: Iterator[list[str]], request: Request, delimited: bool = True) -> pd.DataFrame:
     """Join the batches of a table."""
     tables = []
-    for batch in batches(rows, columns, delimited):
+    for batch in batches(rows, request, delimited):
         tables.append(batch)
         if len(tables) == 2:
-            check_start(tables[0], columns)
+            request.check_start(tables[0])
     return pd.concat(tables)
 
 
@@ -81,7 +93,7 @@ def check_start(table: pd.DataFrame, columns: Roles) -> None:
         Layout.of(start, columns.settled(list(start.columns)))
 
 
-def read_parquet(path: Path, columns: Roles) -> pd.DataFrame:
+def read_parquet(path: Path, request: Request) -> pd.DataFrame:
     """Read a Parquet file, with any stored index as ordinary columns."""
     from pyarrow import ArrowException, parquet
 
@@ -89,11 +101,11 @@ def read_parquet(path: Path, columns: Roles) -> pd.DataFrame:
         with parquet.ParquetFile(path) as file:
             check_rows(file.metadata.num_rows)
             stored = file.schema_arrow.names
-            chosen = {name: stored[at] for name, at in choose_columns(stored, columns).items()}
+            chosen = {name: stored[at] for name, at in request.choose(stored).items()}
             table = file.read(list(chosen.values())).to_pandas(ignore_metadata=True)
     except (ArrowException, OSError):
         raise InputError(f"{path} is cut short, damaged or not a Parquet file.") from None
     table = pd.DataFrame({name: table[original] for name, original in chosen.items()})
     table = table.set_axis(pd.RangeIndex(1, len(table) + 1))
-    check_start(table, columns)
+    request.check_start(table)
     return table

@@ -7,29 +7,28 @@ from operator import itemgetter
 import pandas as pd
 import pyarrow
 
-from fairssl.auditing.header import choose_columns, header_score
-from fairssl.auditing.roles import Roles
+from fairssl.auditing.header import Request
 from fairssl.auditing.text import HEAD
 from fairssl.errors import InputError, shown
 
 BATCH = 50_000
 
 
-def batches(rows: Iterator[list[str]], columns: Roles, delimited: bool) -> Iterator[pd.DataFrame]:
+def batches(rows: Iterator[list[str]], request: Request, delimited: bool) -> Iterator[pd.DataFrame]:
     """Yield the needed columns as text, indexed by the row numbers that a spreadsheet shows.
 
     In a `delimited` file a cell beyond the header means that its row has shifted.
     In a sheet it is only a remark.
     """
     head = list(islice(rows, HEAD))
-    scores = list(map(header_score(columns), head))
+    scores = list(map(request.score, head))
     if not any(cells for _, cells in scores):
         raise InputError(f"The table is empty, or starts below row {HEAD}.")
     top = scores.index(max(scores))
     header, body = head[top], head[top + 1 :]
     if delimited and has_row_names(header, body):
         header = ["", *header]
-    positions = choose_columns(header, columns)
+    positions = request.choose(header)
 
     rows, first, width = chain(body, rows), top + 2, len(header)
     pick = itemgetter(*positions.values(), 0)  # the 0 makes it a tuple, however few columns

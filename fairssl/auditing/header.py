@@ -1,11 +1,22 @@
 """Finding a table's header, and the columns that the audit needs in it."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import pandas as pd
 
 from fairssl.auditing.roles import Roles
 from fairssl.auditing.values import spelling, tidy
 from fairssl.benefit.columns import OPTIONAL_COLUMNS, RUN_COLUMNS, SETTING_COLUMNS, IfPresent
 from fairssl.benefit.table import check_columns
+
+
+class Request(NamedTuple):
+    """What a caller wants from a file."""
+
+    score: Callable[[Sequence[str]], tuple[int, int]]  # how much a row looks like the header
+    choose: Callable[[Sequence[object]], dict[str, int]]  # the header's columns to read
+    check_start: Callable[[pd.DataFrame], None] = lambda table: None  # may refuse early
 
 
 def wanted(columns: Roles) -> list[str]:

@@ -12,7 +12,12 @@ from fairssl.errors import printable
 if TYPE_CHECKING:
     from fairssl.benefit.result import BenefitRatio
 
-METHOD_NAMES = {"mixmatch": "MixMatch", "uda": "UDA", "self-training": "Self-training"}
+METHOD_NAMES = {
+    "mixmatch": "MixMatch",
+    "mixtext": "MixText",
+    "uda": "UDA",
+    "self-training": "Self-training",
+}
 MOST_NAMES = 8
 
 

@@ -9,9 +9,13 @@ import pandas as pd
 from fairssl.datasets.arrays import from_archive
 from fairssl.datasets.cifar import cifar10, cifar100
 from fairssl.datasets.dataset import Dataset
-from fairssl.datasets.embedded import digits, gaussians, gaussians_table, synthetic
+from fairssl.datasets.embedded import digits, gaussians, gaussians_table, synthetic, synthetic_text
 from fairssl.datasets.folders import from_image_folder
+from fairssl.datasets.hatexplain import hatexplain_posts
+from fairssl.datasets.jigsaw import jigsaw_comments
 from fairssl.datasets.tabular import adult, adult_table, compas, compas_table
+from fairssl.datasets.text_files import from_text_file
+from fairssl.datasets.topics import ag_news, yahoo
 from fairssl.errors import InputError, unknown_name
 
 BUILT_IN: dict[str, Callable[[], Dataset]] = {
@@ -23,6 +27,12 @@ BUILT_IN: dict[str, Callable[[], Dataset]] = {
     "compas": compas,
     "synthetic-unbiased": partial(gaussians, biased=False),
     "synthetic-biased": partial(gaussians, biased=True),
+    "synthetic-text": synthetic_text,
+    "ag_news": ag_news,
+    "yahoo": yahoo,
+    "jigsaw": partial(jigsaw_comments, "gender"),
+    "jigsaw-race": partial(jigsaw_comments, "race"),
+    "hatexplain": hatexplain_posts,
 }
 TABLES: dict[str, Callable[[], pd.DataFrame]] = {
     "adult": adult_table,
@@ -30,6 +40,7 @@ TABLES: dict[str, Callable[[], pd.DataFrame]] = {
     "synthetic-unbiased": partial(gaussians_table, biased=False),
     "synthetic-biased": partial(gaussians_table, biased=True),
 }
+NUMPY = [".npz", ".npy"]
 
 
 def load_dataset(source: str | Path) -> Dataset:
@@ -39,8 +50,10 @@ def load_dataset(source: str | Path) -> Dataset:
     ----------
     source
         A built-in name, such as ``"digits"``, ``"cifar10"`` or ``"adult"``; a
-        folder of images with one subfolder per class; or an ``.npz`` file with
-        the arrays ``inputs``, ``labels`` and, if you like, ``groups``.
+        folder of images with one subfolder per class; an ``.npz`` file with
+        the arrays ``inputs``, ``labels`` and, if you like, ``groups``; or a CSV,
+        TSV, xlsx or Parquet file with the columns ``text``, ``label`` and, if
+        you like, ``group``.
 
     Returns
     -------
@@ -52,7 +65,7 @@ def load_dataset(source: str | Path) -> Dataset:
     if path.is_dir():
         return from_image_folder(path)
     if path.is_file():
-        return from_archive(path)
+        return from_archive(path) if path.suffix.lower() in NUMPY else from_text_file(path)
     if isinstance(source, Path) or path.suffix or path.name != source:
         raise InputError(f"There is no data file or image folder at {path}.")
     raise unknown_name("data set", source, BUILT_IN)

@@ -1,5 +1,6 @@
 """Data sets from arrays, in memory or in an ``.npz`` file."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from fairssl.archives import read_arrays
 from fairssl.datasets.dataset import Dataset, hold_out
-from fairssl.errors import InputError
+from fairssl.errors import InputError, shortened
 
 
 def from_arrays(
@@ -48,6 +49,24 @@ def from_arrays(
     Dataset
     """
     values = as_examples(inputs)
+    dataset = divide(name, values, labels, groups, test, validation, np.arange(len(values)))
+    if values.ndim > 2:
+        return dataset
+    spread = values[dataset.train].std(axis=0)
+    values = (values - values[dataset.train].mean(axis=0)) / np.where(spread > 0, spread, 1)
+    return replace(dataset, inputs=values.astype(np.float32))
+
+
+def divide(
+    name: str,
+    values: np.ndarray,
+    labels: ArrayLike,
+    groups: ArrayLike | None,
+    test: float | ArrayLike,
+    validation: float,
+    keys: np.ndarray,
+) -> Dataset:
+    """Check the labels and groups, and make the three parts. Rows with one key stay together."""
     label_codes, class_names = encode(labels, "labels", len(values))
     group_codes, group_values = encode(labels if groups is None else groups, "groups", len(values))
     group_names = [str(value) for value in group_values]
@@ -62,14 +81,19 @@ def from_arrays(
                 "examples of each to train and test. Are they IDs or measurements?"
             )
 
+    def split(rows: np.ndarray, fraction: float) -> tuple[np.ndarray, np.ndarray]:
+        firsts = rows[np.sort(np.unique(keys[rows], return_index=True)[1])]
+        held = np.isin(keys[rows], keys[hold_out(firsts, label_codes, group_codes, fraction)[1]])
+        return rows[~held], rows[held]
+
     rows, mask = np.arange(len(values)), np.asarray(test)
     if mask.ndim == 0:
-        rest, test_rows = hold_out(rows, label_codes, group_codes, as_fraction(test, "test"))
+        rest, test_rows = split(rows, as_fraction(test, "test"))
     elif mask.dtype == bool and mask.shape == rows.shape:
-        rest, test_rows = rows[~mask], rows[mask]
+        rest, test_rows = rows[~np.isin(keys, keys[mask])], rows[mask]
     else:
         raise InputError("`test` must be a fraction, or one True or False for each example.")
-    train, held = hold_out(rest, label_codes, group_codes, as_fraction(validation, "validation"))
+    train, held = split(rest, as_fraction(validation, "validation"))
     for part, members in (("training", train), ("test", test_rows)):
         if len(absent := np.setdiff1d(group_codes, group_codes[members])):
             raise InputError(
@@ -78,11 +102,6 @@ def from_arrays(
             )
     if len(held) == 0:
         raise InputError("The validation part is empty. Add examples, or raise `validation`.")
-
-    if values.ndim == 2:
-        spread = values[train].std(axis=0)
-        values = (values - values[train].mean(axis=0)) / np.where(spread > 0, spread, 1)
-        values = values.astype(np.float32)
     return Dataset(
         name, values, label_codes, group_codes, class_names, group_names, train, held, test_rows
     )
@@ -112,7 +131,10 @@ def as_examples(inputs: ArrayLike) -> np.ndarray:
         values = np.asarray(inputs)
         values = values if values.dtype == np.uint8 and values.ndim > 2 else values.astype(float)
     except (TypeError, ValueError) as error:
-        raise InputError(f"The inputs must be numbers, in one shape: {error}") from None
+        raise InputError(
+            f"The inputs must be numbers, in one shape: {shortened(error, 120)}. For text, use "
+            "fairssl.from_texts."
+        ) from None
     shape = values.shape
     values = values[..., None] if values.ndim == 3 else values
     if not values.size or not (

@@ -1,6 +1,7 @@
 """The form that every data set takes."""
 
 import hashlib
+import json
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,21 +11,24 @@ import numpy as np
 class Dataset:
     """Inputs with their labels and groups, divided into three fixed parts.
 
-    Make one with `fairssl.load_dataset` or `fairssl.from_arrays`.
+    Make one with `fairssl.load_dataset`, `fairssl.from_arrays` or `fairssl.from_texts`.
 
     Attributes
     ----------
     name
         What messages and records call it.
     inputs
-        Images as bytes, (examples, height, width, channels), or standardised
-        vectors, (examples, features).
+        Images as bytes, (examples, height, width, channels); standardised
+        vectors, (examples, features); or strings, (examples, wordings), where
+        the first wording is the text and any others are its paraphrases.
     labels, groups
         For each example, a position in `class_names` and in `group_names`.
     class_names, group_names
         The classes as the source spells them, and the groups as text.
     train, validation, test
         The rows of each part. They are the same for every seed.
+    identities
+        If each group is a pair of an identity and a label, its identity.
     """
 
     name: str
@@ -36,6 +40,7 @@ class Dataset:
     train: np.ndarray
     validation: np.ndarray
     test: np.ndarray
+    identities: list[str] | None = None
 
     def __repr__(self) -> str:
         return (
@@ -44,6 +49,11 @@ class Dataset:
             f"{len(self.test):,} test>"
         )
 
+    @property
+    def is_text(self) -> bool:
+        """Whether the inputs are strings."""
+        return self.inputs.dtype == object
+
     def count_by_group(self, rows: np.ndarray) -> np.ndarray:
         """Count how many of `rows` belong to each group."""
         return np.bincount(self.groups[rows], minlength=len(self.group_names))
@@ -51,7 +61,11 @@ class Dataset:
     def fingerprint(self) -> str:
         """A checksum of the content, so that a record never mixes two data sets."""
         digest = hashlib.sha256(repr((self.class_names, self.group_names)).encode())
-        digest.update(np.ascontiguousarray(self.inputs).data)
+        if self.is_text:
+            for wordings in self.inputs:
+                digest.update(json.dumps(list(wordings)).encode())
+        else:
+            digest.update(np.ascontiguousarray(self.inputs).data)
         for numbers in (self.labels, self.groups, self.train, self.validation, self.test):
             digest.update(numbers.astype("<i8").tobytes())
         return digest.hexdigest()[:16]

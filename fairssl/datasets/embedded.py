@@ -5,9 +5,12 @@ import pandas as pd
 
 from fairssl.datasets.arrays import from_arrays
 from fairssl.datasets.dataset import Dataset
+from fairssl.datasets.texts import from_texts
 
 # The distance between a group's two classes, in standard deviations.
 SEPARATIONS = {"easy": 5.0, "medium": 3.5, "hard": 2.0}
+# How many words each made-up dialect has for each label.
+VOCABULARIES = {"plain": 30, "varied": 300}
 
 
 def digits() -> Dataset:
@@ -38,6 +41,27 @@ def synthetic(features: int = 20, per_group: int = 2000) -> Dataset:
     return from_arrays(
         inputs, labels, np.array(list(SEPARATIONS))[groups], test=0.3, name="synthetic"
     )
+
+
+def synthetic_text(per_group: int = 600) -> Dataset:
+    """Made-up remarks in two dialects, one of which has ten times the words for the same thing.
+
+    A remark has four words that signal its label, each of which misleads one time
+    in eight, and four that everyone uses. The words are strings of random syllables.
+    """
+    random = np.random.RandomState(0)
+    syllables = [consonant + vowel for consonant in "bdglmprstv" for vowel in "aeiou"]
+    unused = iter(random.permutation([a + b + "n" for a in syllables for b in syllables]))
+    common = [next(unused) for _ in range(20)]
+    rows = []
+    for dialect, size in VOCABULARIES.items():
+        signals = np.array([[next(unused) for _ in range(size)] for _ in range(2)])
+        for label in np.arange(2 * per_group) % 2:
+            sides = label ^ (random.random_sample(4) < 1 / 8)
+            words = [*signals[sides, random.randint(size, size=4)], *random.choice(common, 4)]
+            rows.append((" ".join(random.permutation(words)), label, dialect))
+    texts, labels, dialects = zip(*rows, strict=True)
+    return from_texts(texts, labels, identities=dialects, name="synthetic-text")
 
 
 def gaussians_table(biased: bool) -> pd.DataFrame:

@@ -32,18 +32,19 @@ def draw_split(
 
     The seed puts each group in a queue. The labelled set is the front of each
     queue, so a larger budget only adds to a smaller one. The unlabelled set
-    comes next: all the rest, unless `n_unlabeled` limits it.
+    comes next: all the rest, unless `n_unlabeled` limits it. A group that is too
+    small for its share of a total gives what it has, and the others make it up.
     """
     random = stream(seed, "split")
     queues = [queue(dataset, group, random) for group in range(len(dataset.group_names))]
     turns = random.permutation(len(queues))  # who gets the remainder of an uneven total
 
-    labeled = group_counts(dataset, n_labeled, turns)
     sizes = np.array([len(rows) for rows in queues])
+    labeled = group_counts(dataset, n_labeled, turns, sizes)
     refuse_excess(dataset, labeled, sizes, f"{total(n_labeled):,} labels need", "training examples")
     unlabeled = sizes - labeled
     if n_unlabeled is not None:
-        left, unlabeled = unlabeled, group_counts(dataset, n_unlabeled, turns)
+        left, unlabeled = unlabeled, group_counts(dataset, n_unlabeled, turns, unlabeled)
         need = f"{total(n_unlabeled):,} unlabelled examples need"
         refuse_excess(dataset, unlabeled, left, need, "left after the labelled ones")
 
@@ -72,17 +73,35 @@ def queue(dataset: Dataset, group: int, random: np.random.Generator) -> np.ndarr
     return rows[np.argsort(places, kind="stable")]
 
 
-def group_counts(dataset: Dataset, budget: Budget, turns: np.ndarray) -> np.ndarray:
+def group_counts(
+    dataset: Dataset, budget: Budget, turns: np.ndarray, sizes: np.ndarray
+) -> np.ndarray:
     """Spell a budget out as one count for each group."""
     names = dataset.group_names
     if not isinstance(budget, Mapping):
-        return budget // len(names) + (turns < budget % len(names))
+        if budget > sizes.sum():  # too large for any sharing, so the caller will refuse it
+            return budget // len(names) + (turns < budget % len(names))
+        return deal(budget, turns, sizes)
     for name in budget:
         if name not in names:
             raise unknown_name("group", name, names)
     if missing := [name for name in names if name not in budget]:
         raise InputError(f"Counts by group must name every group, but {missing[0]!r} has none.")
     return np.array([budget[name] for name in names])
+
+
+def deal(count: int, turns: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Take one example from each group in turn, passing over those that have run out."""
+    groups = np.repeat(np.arange(len(sizes)), sizes)
+    rounds = np.concatenate([np.arange(size) for size in sizes])
+    return np.bincount(groups[np.lexsort((turns[groups], rounds))[:count]], minlength=len(sizes))
+
+
+def shortfalls(dataset: Dataset, budget: Budget, rows: np.ndarray) -> dict[str, int]:
+    """The groups that had less than an even share of a total, and how many `rows` each gave."""
+    share = 0 if isinstance(budget, Mapping) else budget // len(dataset.group_names)
+    counts = zip(dataset.group_names, dataset.count_by_group(rows).tolist(), strict=True)
+    return {name: count for name, count in counts if count < share}
 
 
 def refuse_excess(

@@ -2,15 +2,14 @@
 
 import warnings
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fairssl.datasets.arrays import from_arrays
 from fairssl.datasets.dataset import Dataset
-from fairssl.datasets.downloads import Source, fetch
-from fairssl.errors import InputError, shortened, shown
+from fairssl.datasets.downloads import REPLACE, Source, fetch, read_rows
+from fairssl.errors import InputError, shown
 
 UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases/adult"
 ADULT = {
@@ -64,7 +63,6 @@ COMPAS_COLUMNS = {
     "two_year_recid": int,
 }
 RARE = 0.02  # a smaller category gets no feature of its own
-REPLACE = "Replace the file, or delete it to download it."
 
 
 def adult_table() -> pd.DataFrame:
@@ -116,17 +114,6 @@ def features(table: pd.DataFrame) -> pd.DataFrame:
     """One-hot encode the text. Once standardised, a rare category would dwarf all else."""
     words = pd.get_dummies(table.select_dtypes(exclude="number"))
     return table.select_dtypes("number").join(words.loc[:, words.mean() >= RARE])
-
-
-def read_rows(path: Path, **options: Any) -> pd.DataFrame:
-    """Read every cell as text."""
-    try:
-        rows = pd.read_csv(path, dtype=str, keep_default_na=False, skipinitialspace=True, **options)
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot read {path} ({shortened(error, 120)}). {REPLACE}") from None
-    if rows.empty:
-        raise InputError(f"{path} has no rows. {REPLACE}")
-    return rows
 
 
 def typed(rows: pd.DataFrame, columns: dict[str, type], path: Path) -> pd.DataFrame:

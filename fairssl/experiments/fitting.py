@@ -15,6 +15,7 @@ from fairssl.experiments.checkpoints import Checkpoint
 from fairssl.experiments.folder import versions
 from fairssl.experiments.monitor import Monitor
 from fairssl.experiments.plan import Fit
+from fairssl.text.tokens import tokens_of
 from fairssl.training.loop import Tick, TrainingData, predict, train
 
 
@@ -24,6 +25,22 @@ def rows_of(fit: Fit, dataset: Dataset) -> Split:
     if fit.role == "ideal":
         labeled = np.union1d(labeled, unlabeled)
     return Split(labeled, unlabeled[:0] if fit.method == "supervised" else unlabeled)
+
+
+def inputs_of(
+    fit: Fit, dataset: Dataset, rows: np.ndarray, device: torch.device | str, training: bool = False
+) -> np.ndarray:
+    """Some examples in the form that a fit's network takes."""
+    if not dataset.is_text:
+        return dataset.inputs[rows]
+    return tokens_of(dataset, rows, fit.settings.text, torch.device(device), paraphrased=training)
+
+
+def weights_of(fit: Fit, dataset: Dataset, rows: np.ndarray) -> np.ndarray | None:
+    """Sampling weights that give each group among `rows` the same share, if the fit asks."""
+    if not (fit.settings.balanced and len(rows)):
+        return None
+    return 1 / dataset.count_by_group(rows)[dataset.groups[rows]]
 
 
 def train_fit(
@@ -42,13 +59,16 @@ def train_fit(
         )
     labeled, unlabeled = rows_of(fit, dataset)
     data = TrainingData(
-        labeled=dataset.inputs[labeled],
+        labeled=inputs_of(fit, dataset, labeled, device, training=True),
         labels=dataset.labels[labeled],
-        unlabeled=dataset.inputs[unlabeled],
+        unlabeled=inputs_of(fit, dataset, unlabeled, device, training=True),
         classes=len(dataset.class_names),
+        labeled_weights=weights_of(fit, dataset, labeled),
+        unlabeled_weights=weights_of(fit, dataset, unlabeled),
     )
     saved = checkpoint.saved if checkpoint else {}
-    monitor = Monitor(dataset, unlabeled, saved.get("history", {}))
+    held_out = inputs_of(fit, dataset, dataset.validation, device)
+    monitor = Monitor(dataset, held_out, unlabeled, saved.get("history", {}))
     model = train(
         fit.method,
         fit.settings,
@@ -73,10 +93,10 @@ def run_fit(
     """
     checkpoint = Checkpoint(folder, fit, device)
     model, monitor = train_fit(fit, dataset, device, tick, checkpoint)
-    probabilities = predict(model, dataset.inputs[dataset.test])
+    probabilities = predict(model, inputs_of(fit, dataset, dataset.test, device))
     provenance = {
         "settings": fit.description(),
-        "versions": versions("torch", "numpy"),
+        "versions": versions("torch", "numpy", *["transformers"] * dataset.is_text),
         "device": device.type,
         "hardware": hardware(device),
         "precision": checkpoint.precision,

@@ -48,6 +48,8 @@ def start_record(
         | {"dataset": dataset.name, "scale": recipe.scale},
         "comparisons": [comparison.entry() for comparison in comparisons],
     }
+    if dataset.identities:
+        index["identities"] = dataset.identities
     write_whole(folder / "record.json", (json.dumps(index, indent=1) + "\n").encode())
     examples = {
         "example": dataset.test,
@@ -102,15 +104,15 @@ def versions(*libraries: str) -> dict[str, str]:
 def read_index(folder: Path) -> dict[str, Any]:
     """Read ``record.json``."""
     keys = ["dataset", "fingerprint", "classes", "groups", "comparisons"]
-    return read_json(folder / "record.json", keys)
+    return read_json(folder / "record.json", keys, optional=("identities",))
 
 
-def read_json(path: Path, keys: list[str]) -> dict[str, Any]:
+def read_json(path: Path, keys: list[str], optional: tuple[str, ...] = ()) -> dict[str, Any]:
     """Read some keys of a record's index, if this version of fairssl understands it."""
     try:
         index = json.loads(path.read_bytes())
         if index["format"] == FORMAT:
-            return {key: index[key] for key in keys}
+            return {key: index[key] for key in keys} | {key: index.get(key) for key in optional}
     except (OSError, ValueError, KeyError, TypeError):
         raise DamagedIndex(
             f"{path} is damaged, or is not a fairssl record. If running the recipe again does not "

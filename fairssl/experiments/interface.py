@@ -47,7 +47,8 @@ def compare(
     dataset
         A `Dataset`, or anything that `load_dataset` takes.
     method
-        ``"self-training"``, ``"mixmatch"`` or ``"uda"``, or a list of them.
+        ``"self-training"``, ``"mixmatch"``, ``"uda"`` or, for text, ``"mixtext"``;
+        or a list of them.
     n_labeled
         How many labels to reveal: a total, shared evenly among the groups, or
         a count for each group by name. A list runs several budgets.
@@ -55,13 +56,13 @@ def compare(
         A count, or a list of seeds. A seed draws the labelled set, the initial
         weights, the batches and the augmentation.
     scale
-        ``"quick"``, ``"laptop"`` or, for photographs, ``"gpu"`` or ``"paper"``.
+        ``"quick"``, ``"laptop"`` or, for photographs and text, ``"gpu"`` or ``"paper"``.
     n_unlabeled
         Limits the unlabelled set, as a total or by group. By default it is the
         rest of the training part.
     preset
-        The training settings to start from: ``"photos"``, ``"digits"`` or
-        ``"vectors"``. By default the shape of the inputs decides.
+        The training settings to start from: ``"photos"``, ``"digits"``,
+        ``"vectors"`` or ``"text"``. By default the kind of the inputs decides.
     settings
         Changes to the preset, such as ``{"uda": {"threshold": 0.95}}``.
     out
@@ -87,7 +88,7 @@ def compare(
     if not isinstance(dataset, str | Path | Dataset):
         raise InputError(
             f"`dataset` must be a name, a path or a Dataset, not {type(dataset).__name__}. "
-            "Wrap arrays with fairssl.from_arrays(inputs, labels, groups)."
+            "Wrap arrays with fairssl.from_arrays(inputs, labels, groups), or from_texts."
         )
     if scale not in SCALES:
         raise unknown_name("scale", scale, SCALES)

@@ -18,15 +18,18 @@ from fairssl.training.loop import Guesses, predict
 class Monitor:
     """Collects a fit's history, after any from a checkpoint. Pass it to `train` as `observe`."""
 
-    def __init__(self, dataset: Dataset, unlabeled: np.ndarray, history: dict[str, list]) -> None:
+    def __init__(
+        self, dataset: Dataset, inputs: np.ndarray, unlabeled: np.ndarray, history: dict[str, list]
+    ) -> None:
         self.dataset = dataset
+        self.inputs = inputs  # of the validation part, as the network takes them
         self.unlabeled = unlabeled
         self.history: dict[str, list] = defaultdict(list, history)
 
     def __call__(self, step: int, model: nn.Module, guesses: list[Guesses]) -> None:
         """Count correct validation examples, and the pseudo-labels since the last call."""
         dataset, validation = self.dataset, self.dataset.validation
-        probabilities = predict(model, dataset.inputs[validation])
+        probabilities = predict(model, self.inputs)
         if not np.isfinite(probabilities).all():
             raise InputError(f"Training diverged by step {step:,}. Lower the learning rate.")
         correct = probabilities.argmax(axis=1) == dataset.labels[validation]

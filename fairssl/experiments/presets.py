@@ -13,18 +13,19 @@ from fairssl.experiments.recipes import (
     shipped_names,
     validate,
 )
-from fairssl.settings import SETTINGS, Training, View
+from fairssl.settings import SETTINGS, TABLES, Training
 
 PRESETS = SHIPPED / "presets"
 # The method that trains each model of a comparison.
 ROLES = {"baseline": "supervised", "ideal": "supervised"} | {name: name for name in METHODS}
 # A ratio compares like with like only if all its models share these.
-SHARED = ["network", "widths", "weak", "strong", "mirror"]
-SMALLEST_CONVNET_IMAGE = 8  # pixels a side: the network halves it three times
+SHARED = ["network", "widths", "weak", "strong", "mirror", "text", "balanced"]
 
 
 def default_preset(dataset: Dataset) -> str:
     """Choose by the shape of the inputs."""
+    if dataset.is_text:
+        return "text"
     if dataset.inputs.ndim == 2:
         return "vectors"
     return "photos" if dataset.inputs.shape[3] == 3 else "digits"
@@ -51,7 +52,7 @@ def settings_of(role: str, tables: list[dict[str, Any]]) -> Training:
     for table in tables:
         common = {key: value for key, value in table.items() if key in model.model_fields}
         for key, value in (common | table.get(role, {})).items():
-            # A view changes key by key, so `weak.flip = false` keeps the crop.
+            # A table changes key by key, so `weak.flip = false` keeps the crop.
             values[key] = values.get(key, {}) | value if isinstance(value, dict) else value
     return validate(model, values, where=f"{role} ")
 
@@ -62,11 +63,11 @@ def check_keys(table: dict[str, Any]) -> None:
     for key, value in table.items():
         if key not in known and key not in ROLES:
             raise unknown_name("setting", key, [*ROLES, *known])
-        if isinstance(value, dict) != (key in [*ROLES, "weak", "strong"]):
+        if isinstance(value, dict) != (key in [*ROLES, *TABLES]):
             kind = "a single value" if isinstance(value, dict) else "a table of settings"
             raise InputError(f"`{key}` must be {kind}, not {value!r}.")
-        if key in ("weak", "strong"):
-            validate(View, value, where=f"{key} view ")
+        if key in TABLES:
+            validate(TABLES[key], value, where="text " if key == "text" else f"{key} view ")
         for name in value if key in ROLES else []:
             if name in SHARED:
                 raise InputError(
@@ -76,24 +77,3 @@ def check_keys(table: dict[str, Any]) -> None:
             if name not in SETTINGS[ROLES[key]].model_fields:
                 raise unknown_name(f"{key} setting", name, SETTINGS[ROLES[key]].model_fields)
             check_keys({name: value[name]})
-
-
-def check_suits(settings: Training, dataset: Dataset) -> None:
-    """Refuse a network or an augmentation that these inputs cannot take."""
-    shape = dataset.inputs.shape[1:]
-    if settings.network != "mlp" and (len(shape) == 1 or min(shape[:2]) < SMALLEST_CONVNET_IMAGE):
-        raise InputError(
-            f"The {settings.network} needs images of at least {SMALLEST_CONVNET_IMAGE} pixels a "
-            f"side, but the inputs of {dataset.name} have shape {shape}. "
-            "Set network = 'mlp'."
-        )
-    if settings.mirror and len(shape) == 1:
-        raise InputError(f"`mirror` needs images, but the inputs of {dataset.name} are vectors.")
-    for view in (settings.weak, getattr(settings, "strong", View())):
-        if len(shape) == 1 and (
-            view.crop or view.flip or view.jitter or view.operations or view.cutout
-        ):
-            raise InputError(
-                f"The inputs of {dataset.name} are vectors, so `noise` is the only augmentation "
-                "that applies. Use the vectors preset."
-            )

@@ -12,7 +12,7 @@ from pydantic import Field, ValidationError
 from fairssl.datasets import BUILT_IN
 from fairssl.datasets.splits import Budget, total
 from fairssl.errors import InputError, unknown_name
-from fairssl.settings import SETTINGS, Strict, View
+from fairssl.settings import SETTINGS, TABLES, Strict
 
 FORMAT = 1
 SHIPPED = Path(__file__).parents[1] / "recipes"
@@ -203,7 +203,9 @@ def validate(model: type[Model], values: Mapping[str, Any], where: str = "") -> 
         error = min(failure.errors(), key=lambda each: each["type"] != "extra_forbidden")
     *tables, key = [part for part in error["loc"] if isinstance(part, str)]
     if error["type"] == "extra_forbidden":
-        raise unknown_name(f"{where}key", key, (View if tables else model).model_fields)
+        raise unknown_name(
+            f"{where}key", key, (TABLES[tables[-1]] if tables else model).model_fields
+        )
     name = ".".join([*tables, key])
     if error["type"] == "missing":
         raise InputError(f"The {where}key `{name}` is missing.")

@@ -25,6 +25,7 @@ class Stored:
 
     classes: np.ndarray
     groups: np.ndarray
+    identities: list[str] | None  # of each group
     examples: Arrays
     fits: dict[str, Arrays]  # "baseline", "semi" and "ideal"
 
@@ -78,7 +79,7 @@ def load_record(name: str | Path, part: str | None = None) -> pd.DataFrame:
     for entry in finished:
         models = {model: fits[key] for model, key in entry["fits"].items()}
         setting = {column: entry[column] for column in ("seed", "method", "n_labeled", "treatment")}
-        for columns in PARTS[part](Stored(classes, groups, examples, models)):
+        for columns in PARTS[part](Stored(classes, groups, index["identities"], examples, models)):
             tables.append(pd.DataFrame(columns).assign(**setting))
     return pd.concat(tables, ignore_index=True)
 
@@ -99,10 +100,12 @@ def find_record(name: str | Path) -> Path:
 def predictions(stored: Stored) -> Iterator[dict[str, Any]]:
     """Each test example, with the label that each model gave it."""
     examples, fits = stored.examples, stored.fits.items()
+    identity = stored.identities and {"identity": np.array(stored.identities)[examples["group"]]}
     yield {
         "example": examples["example"],
         "label": stored.classes[examples["label"]],
         "group": stored.groups[examples["group"]],
+        **(identity or {}),
         **{model: stored.classes[fit["predictions"]] for model, fit in fits},
         **{f"{model}_score": fit["scores"] for model, fit in fits if "scores" in fit},
     }

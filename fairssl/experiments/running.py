@@ -9,14 +9,15 @@ import numpy as np
 from tqdm import tqdm
 
 from fairssl.datasets import Dataset, load_dataset
-from fairssl.datasets.splits import draw_split, total
-from fairssl.errors import InputError, TrainingError, shortened
+from fairssl.datasets.splits import draw_split, shortfalls, total
+from fairssl.errors import InputError, TrainingError, shortened, shown
 from fairssl.experiments.checkpoints import Checkpoint
 from fairssl.experiments.cluster import connect, train_on_cluster
 from fairssl.experiments.folder import is_stored, read_fit, start_record, store_fit, tidy
 from fairssl.experiments.plan import Fit, distinct_fits, plan
-from fairssl.experiments.presets import check_suits, default_preset, resolve
+from fairssl.experiments.presets import default_preset, resolve
 from fairssl.experiments.recipes import Recipe
+from fairssl.experiments.suitability import check_suits
 from fairssl.experiments.workers import Ended, train_in_processes, train_in_turn
 from fairssl.training.devices import choose_device, device_name
 
@@ -41,10 +42,8 @@ def run_recipe(
     dataset = dataset or load_dataset(recipe.dataset)
     comparisons = plan(recipe, resolve(recipe, recipe.preset or default_preset(dataset)))
     fits = distinct_fits(comparisons)
-    for fit in fits:
-        check_suits(fit.settings, dataset)
-        if fit.method != "supervised":
-            draw_split(dataset, fit.n_labeled, fit.seed, fit.n_unlabeled)  # refuses a bad budget
+    check_budgets([each.semi for each in comparisons], dataset)
+    check_suits(fits, dataset)
 
     with ExitStack() as stack:
         client = None if scheduler is None else stack.enter_context(closing(connect(scheduler)))
@@ -76,6 +75,24 @@ def run_recipe(
     for fit in fits:
         tidy(folder, fit.key)
         warn_of_failure(fit, read_fit(folder, fit.key))
+
+
+def check_budgets(fits: list[Fit], dataset: Dataset) -> None:
+    """Refuse a budget that cannot be met, and say which groups fall short of their share."""
+    notes = []
+    for fit in fits:
+        labeled, unlabeled = draw_split(dataset, fit.n_labeled, fit.seed, fit.n_unlabeled)
+        parts = [(fit.n_labeled, labeled, "labels")]
+        parts += [(fit.n_unlabeled, unlabeled, "unlabelled examples")] if fit.n_unlabeled else []
+        for budget, rows, kind in parts:
+            if short := shortfalls(dataset, budget, rows):
+                given = " and ".join(f"{shown(name)} gives {n:,}" for name, n in short.items())
+                notes.append(
+                    f"Some groups are too small for their share of {total(budget):,} {kind}: "
+                    f"{shortened(given, 300)}. The others make up the total."
+                )
+    for note in dict.fromkeys(notes):
+        warnings.warn(note, stacklevel=2)
 
 
 def store_all(ended: Iterator[Ended], folder: Path, bar: tqdm) -> list[tuple[Fit, BaseException]]:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from fairssl.methods.mixmatch import mixmatch_loss
+from fairssl.methods.mixtext import mixtext_loss
 from fairssl.methods.self_training import self_training_loss
 from fairssl.methods.step import Outcome, Step
 from fairssl.methods.supervised import supervised_loss
@@ -14,4 +15,5 @@ LOSSES: dict[str, Callable[[Step, Any], Outcome]] = {
     "self-training": self_training_loss,
     "mixmatch": mixmatch_loss,
     "uda": uda_loss,
+    "mixtext": mixtext_loss,
 }

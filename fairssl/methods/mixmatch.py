@@ -21,10 +21,10 @@ def mixmatch_loss(step: Step, settings: MixMatch) -> Outcome:
 
     inputs = torch.cat([labeled, views])
     targets = torch.cat([step.targets] + [pseudo_labels] * settings.views)
-    inputs, targets = mix(inputs, targets, settings.mixup, step.random)
+    mixed, targets = mix(inputs, targets, settings.mixup, step.random)
 
     # One pass, so that BatchNorm sees labelled and unlabelled rows together.
-    logits = step.model(inputs)
+    logits = step.model(mixed)
     count = len(labeled)
     labeled_loss = functional.cross_entropy(logits[:count], targets[:count])
     # The mean runs over classes as well as rows, which is why the weight is large.

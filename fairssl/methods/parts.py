@@ -5,6 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from fairssl.text.encoder import Mixture
 from fairssl.training.devices import like
 
 
@@ -38,7 +39,7 @@ def sharpen(probabilities: Tensor, temperature: float) -> Tensor:
 
 def mix(
     inputs: Tensor, targets: Tensor, alpha: float, random: np.random.Generator
-) -> tuple[Tensor, Tensor]:
+) -> tuple[Tensor | Mixture, Tensor]:
     """Blend each example, and its target, with a random partner (mixup)."""
     if alpha == 0:
         return inputs, targets
@@ -46,11 +47,11 @@ def mix(
     # The partner gets the smaller weight, so each row stays mostly itself.
     weights = like(np.minimum(draws, 1 - draws), inputs)
     partners = like(random.permutation(len(inputs)), inputs)
+    targets = targets.lerp(targets[partners], weights[:, None])
+    if not inputs.is_floating_point():  # tokens
+        return Mixture(inputs, partners, weights, random.random()), targets
     input_weights = weights.view(-1, *[1] * (inputs.ndim - 1))
-    return (
-        inputs.lerp(inputs.index_select(0, partners), input_weights),
-        targets.lerp(targets[partners], weights[:, None]),
-    )
+    return inputs.lerp(inputs.index_select(0, partners), input_weights), targets
 
 
 def ramp_up(progress: float, length: float) -> float:

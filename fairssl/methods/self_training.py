@@ -22,8 +22,8 @@ def self_training_loss(step: Step, settings: SelfTraining) -> Outcome:
     sources = [step.labeled, step.unlabeled]
     inputs = torch.cat([weak_and_strong(source, settings, step.random) for source in sources])
     targets = torch.cat([step.targets, pseudo_labels])
-    inputs, targets = mix(inputs, targets, settings.mixup, step.random)
-    losses = functional.cross_entropy(step.model(inputs), targets, reduction="none")
+    mixed, targets = mix(inputs, targets, settings.mixup, step.random)
+    losses = functional.cross_entropy(step.model(mixed), targets, reduction="none")
 
     # These weights make every training example count the same, labelled or not.
     labeled, unlabeled = losses.split([len(source) for source in sources])

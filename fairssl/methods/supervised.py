@@ -11,5 +11,5 @@ from fairssl.training.augment import weak_and_strong
 def supervised_loss(step: Step, settings: Supervised) -> Outcome:
     """Cross-entropy, with every augmentation that the SSL methods may use."""
     inputs = weak_and_strong(step.labeled, settings, step.random)
-    inputs, targets = mix(inputs, step.targets, settings.mixup, step.random)
-    return Outcome(functional.cross_entropy(step.model(inputs), targets))
+    mixed, targets = mix(inputs, step.targets, settings.mixup, step.random)
+    return Outcome(functional.cross_entropy(step.model(mixed), targets))

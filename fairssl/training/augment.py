@@ -1,6 +1,7 @@
 """Augmentation of whole batches. Each example gets its own random draws.
 
-Images are floats from 0 to 1, of shape (batch, channels, height, width).
+Images are floats from 0 to 1, of shape (batch, channels, height, width). Texts are
+token numbers, of shape (batch, wordings, tokens).
 """
 
 import numpy as np
@@ -26,6 +27,8 @@ def augment(inputs: Tensor, view: View, random: np.random.Generator) -> Tensor:
     if view.noise:
         noise = random.standard_normal(tuple(inputs.shape), dtype=np.float32)
         inputs = inputs + view.noise * like(noise, inputs)
+    if view.paraphrase:
+        inputs = paraphrase(inputs, view.paraphrase, random)
     return inputs
 
 
@@ -75,3 +78,13 @@ def cutout(images: Tensor, largest: float, random: np.random.Generator) -> Tenso
 
     square = covered(height)[:, None, :, None] * covered(width)[:, None, None, :]
     return images.lerp(images.new_full([1], GREY), square)
+
+
+def paraphrase(texts: Tensor, chance: float, random: np.random.Generator) -> Tensor:
+    """Put a random paraphrase first, where the network reads, in place of the text itself."""
+    count, wordings, _ = texts.shape
+    if wordings == 1:
+        return texts
+    chosen = random.integers(1, wordings, size=count) * (random.random(count) < chance)
+    order = (np.arange(wordings) + chosen[:, None]) % wordings
+    return texts.take_along_dim(like(order, texts)[..., None], dim=1)

@@ -54,6 +54,18 @@ def repeatable() -> Iterator[None]:
         cudnn.deterministic, cudnn.benchmark = before
 
 
+@contextmanager
+def seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Seed torch's own random stream, and give the caller's back untouched."""
+    cards = [device] if device.type == "cuda" else []
+    with torch.random.fork_rng(devices=cards):
+        torch.default_generator.manual_seed(seed)
+        for card in cards:
+            with torch.cuda.device(card):
+                torch.cuda.manual_seed(seed)
+        yield
+
+
 def like(values: np.ndarray, other: Tensor) -> Tensor:
     """Copy an array to the device of `other`, with floats in single precision.
 
@@ -70,7 +82,7 @@ def as_inputs(stored: Tensor) -> Tensor:
     """Turn stored examples into what a network takes.
 
     Images are stored as bytes, (batch, height, width, channels), and become
-    floats from 0 to 1, (batch, channels, height, width). Vectors pass through.
+    floats from 0 to 1, (batch, channels, height, width). Vectors and tokens pass through.
     """
     if stored.ndim != 4:
         return stored

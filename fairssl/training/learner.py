@@ -46,7 +46,7 @@ class Learner:
         for optimizer in filter(None, [self.optimizer, self.muon]):
             optimizer.zero_grad()
             for group in optimizer.param_groups:
-                group["lr"] = learning_rate(self.settings, self.done)
+                group["lr"] = learning_rate(self.settings, self.done) * group.get("share", 1)
         self.scaler.scale(loss).backward()
         self.scaler.step(self.optimizer)
         if self.muon is not None:

@@ -1,6 +1,7 @@
 """The one training loop. Methods differ only in the loss that it calls."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -14,7 +15,7 @@ from torch.nn import functional
 from fairssl.methods import LOSSES, Step
 from fairssl.randomness import stream
 from fairssl.settings import Training
-from fairssl.training.devices import as_inputs, like, repeatable
+from fairssl.training.devices import as_inputs, like, repeatable, seeded
 from fairssl.training.learner import Learner
 from fairssl.training.networks import build_network
 from fairssl.training.sampling import batches
@@ -27,7 +28,7 @@ class TrainingData:
     Attributes
     ----------
     labeled, labels, unlabeled
-        Inputs as a `Dataset` stores them, and class numbers for the first set.
+        Inputs as a `Dataset` stores them, or tokens, and class numbers for the first set.
     classes
         The number of classes.
     labeled_weights, unlabeled_weights
@@ -132,7 +133,10 @@ def train(
             teacher=teacher,
             labeled_share=len(labeled) / (len(labeled) + len(unlabeled)),
         )
-        loss, pseudo_labels, kept = LOSSES[method](step, settings)
+        # Dropout draws from torch's own stream, which a checkpoint does not hold.
+        dropout = settings.text.dropout and seeded(int(step.random.integers(2**63)), rows.device)
+        with dropout or nullcontext():
+            loss, pseudo_labels, kept = LOSSES[method](step, settings)
         learner.descend(loss)
 
         if tick is not None:

@@ -1,19 +1,23 @@
 """The networks. Each maps a batch of inputs to logits of shape (batch, classes)."""
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from fairssl.randomness import stream
 from fairssl.settings import Training
+from fairssl.text.encoder import Encoder
+from fairssl.training.devices import seeded
 from fairssl.training.wide_resnet import wide_resnet
 
 
 def build_network(settings: Training, examples: Tensor, classes: int, seed: int) -> nn.Sequential:
     """Make a network for inputs like `examples`, with weights drawn from `seed`."""
-    # The layers draw from torch's global stream, which the caller gets back untouched.
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(int(stream(seed, "weights").integers(2**63)))
+    with seeded(int(stream(seed, "weights").integers(2**63)), torch.device("cpu")):
+        if settings.network == "transformer":
+            return transformer(Encoder(settings.text), settings.widths, classes)
         if settings.network == "mlp":
             return mlp(examples[0].numel(), settings.widths, classes)
         build = convnet if settings.network == "convnet" else wide_resnet
@@ -27,6 +31,14 @@ def mlp(features: int, widths: list[int], classes: int) -> nn.Sequential:
         layers += [nn.Linear(features, width), nn.ReLU()]
         features = width
     return nn.Sequential(*layers, nn.Linear(features, classes))
+
+
+def transformer(encoder: Encoder, widths: list[int], classes: int) -> nn.Sequential:
+    """An encoder with MixText's small head."""
+    layers: list[nn.Module] = [encoder]
+    for features, width in pairwise([encoder.width, *widths]):
+        layers += [nn.Linear(features, width), nn.Tanh()]
+    return nn.Sequential(*layers, nn.Linear(widths[-1], classes))
 
 
 def convnet(images: Tensor, widths: list[int], classes: int) -> nn.Sequential:

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from fairssl.settings import Training
+from fairssl.text.encoder import Encoder
 from fairssl.training.muon import Muon
 
 
@@ -20,10 +21,11 @@ def build_muon(model: nn.Module, settings: Training, precision: torch.dtype) -> 
 def build_optimizer(model: nn.Module, settings: Training) -> torch.optim.Optimizer:
     """AdamW or SGD, for all else. Both decay kernels, but not biases or BatchNorm's scales."""
     parameters = [each for each in model.parameters() if not _for_muon(each, settings)]
-    groups: list[dict] = [
-        {"params": [each for each in parameters if each.ndim > 1]},
-        {"params": [each for each in parameters if each.ndim <= 1], "weight_decay": 0.0},
-    ]
+    encoders = [each for each in model.modules() if isinstance(each, Encoder)]
+    slow = {each for encoder in encoders for each in encoder.parameters()}
+    groups = _by_decay([each for each in parameters if each not in slow])
+    if slow:
+        groups += _by_decay(list(encoders[0].parameters()), share=settings.encoder_rate)
     fused = parameters[0].device.type in ("cpu", "cuda")
     options: dict = {"weight_decay": settings.weight_decay, "fused": fused}
     if not settings.momentum:
@@ -53,6 +55,13 @@ def update_average(average: nn.Module, model: nn.Module, decay: float, done: int
     """Move `average` towards `model`, BatchNorm's statistics included."""
     decay = min(decay, done / (done + 10))  # forget the random start quickly
     get_ema_multi_avg_fn(decay)(_floats(average), _floats(model), None)
+
+
+def _by_decay(parameters: list[nn.Parameter], **options: float) -> list[dict]:
+    return [
+        {"params": [each for each in parameters if each.ndim > 1], **options},
+        {"params": [each for each in parameters if each.ndim <= 1], "weight_decay": 0.0, **options},
+    ]
 
 
 def _for_muon(parameter: Tensor, settings: Training) -> bool:

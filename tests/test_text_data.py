@@ -1,0 +1,286 @@
+"""The loaders of texts, on made-up rows in each source's layout."""
+
+import csv
+import hashlib
+import io
+import json
+import tarfile
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fairssl
+from fairssl import InputError
+from fairssl.datasets import hatexplain, jigsaw, topics
+from fairssl.datasets.downloads import data_folder
+from fairssl.experiments.recipes import read_recipe
+from tests.helpers import BRIEF
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*and the published file has")
+
+
+def as_csv(rows):
+    buffer = io.StringIO()
+    csv.writer(buffer, quoting=csv.QUOTE_ALL).writerows(rows)
+    return buffer.getvalue().encode()
+
+
+def put(name, content):
+    path = data_folder() / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)
+    return path
+
+
+def group_of(dataset):
+    return dict(
+        zip(dataset.inputs[:, 0], np.array(dataset.group_names)[dataset.groups], strict=True)
+    )
+
+
+def news(part):
+    text = r"{} {}\costs \$5, it #39;s  quot;new quot;"
+    return as_csv([1 + row % 4, "A title", text.format(part, row)] for row in range(80))
+
+
+def questions(part, count):
+    return as_csv([1 + row % 10, f"{part} {row}?", "", r"Yes.\nNo."] for row in range(count))
+
+
+def yahoo_archive():
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
+        for part, count in (("train", 1000), ("test", 20)):
+            content = questions(part, count)
+            member = tarfile.TarInfo(f"yahoo_answers_csv/{part}.csv")
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    return buffer.getvalue()
+
+
+def share_table(*extra):
+    names = ["male", "female", "transgender", "asian", "black", "latino", "white"]
+    rows = [["", "id", "comment_text", "toxicity", *names]]
+    for row in range(280):
+        shares = [0.8 * (name == names[row % 7]) for name in names]
+        rows.append([row, row, f"comment\n{row}", row % 2, *shares])
+    return as_csv([*rows, *([0, 0, *row] for row in extra)])
+
+
+def post(text, labels, targets):
+    raters = [{"label": a, "target": b} for a, b in zip(labels, targets, strict=True)]
+    return {"post_tokens": text.split(), "annotators": raters}
+
+
+def official_posts(*extra):
+    kinds = [(race, label) for race in hatexplain.IDENTITIES for label in hatexplain.TOXIC]
+    posts = [post(f"post {n}", [b] * 3, [[a]] * 3) for n, (a, b) in enumerate(kinds * 12)]
+    return json.dumps(dict(enumerate([*posts, *extra]))).encode()
+
+
+def test_ag_news():
+    for part in ("train", "test"):
+        put(f"ag_news/{part}.csv", news(part))
+    with pytest.warns(UserWarning, match="has 80 rows, and the published file has"):
+        data = fairssl.load_dataset("ag_news")
+    assert [len(part) for part in (data.train, data.validation, data.test)] == [72, 8, 80]
+    assert group_of(data)['train 1 costs $5, it\'s "new"'] == "Sports"
+    assert all(text.startswith("test") for text in data.inputs[data.test, 0])
+
+
+def test_yahoo_packed_or_unpacked():
+    packed = put(topics.YAHOO.name, yahoo_archive())
+    data = fairssl.load_dataset("yahoo")
+    assert group_of(data)["train 2?  Yes. No."] == "Health"
+    packed.write_bytes(packed.read_bytes()[:500])
+    with pytest.raises(InputError, match="Cannot read .* Replace the file"):
+        fairssl.load_dataset("yahoo")
+    put("yahoo/train.csv", questions("train", 1000))
+    put("yahoo/test.csv", questions("test", 20))
+    assert fairssl.load_dataset("yahoo").fingerprint() == data.fingerprint()
+
+
+def test_jigsaw_by_the_paper_s_rule():
+    comments = [["id", "target", "comment_text"]]
+    answers = [["id", "worker", "disability", "gender", "race_or_ethnicity", "religion"]]
+    for row in range(160):
+        comments.append([row, 0.5 + 0.1 * (row // 4 % 2), f"comment {row}"])
+        gender, race = (names[row % 4] for names in jigsaw.IDENTITIES.values())
+        # The first answer that is exactly an identity wins, even against a majority.
+        for cells in [("none", "black white"), (gender, race), *[("male", "asian")] * 3]:
+            answers.append([row, 7, "none", *cells, "none"])
+    put("jigsaw/train.csv", as_csv([*comments, [999, 1.0, "never rated"]]))
+    put(f"jigsaw/{jigsaw.RATERS}", as_csv(answers))
+
+    gender, race = (fairssl.load_dataset(name) for name in ("jigsaw", "jigsaw-race"))
+    assert group_of(gender)["comment 2"] == "male female, not toxic"  # a half is not toxic
+    assert group_of(race)["comment 7"] == "white, toxic"
+    assert len(gender.inputs) == 160 and gender.class_names == [0, 1]
+    assert gender.count_by_group(gender.test).tolist() == [8] * 8
+    toxic = [not name.endswith("not toxic") for name in gender.group_names]
+    assert (np.array(toxic)[gender.groups] == gender.labels).all()
+
+
+def test_jigsaw_by_shares():
+    both = [[f"both {row}", row % 2, 0.6, 1, 0, 0, 1, 0, 1] for row in range(10)]
+    others = [["half", 1, 0.5, *[0] * 6], ["never rated", 1, *[""] * 7]]
+    put(jigsaw.SHARES.name, share_table(*both, *others))
+    gender, race = (group_of(fairssl.load_dataset(name)) for name in ("jigsaw", "jigsaw-race"))
+    assert gender["both 1"] == "male female, toxic"
+    assert gender["comment\n2"] == "transgender, not toxic"
+    assert race["comment\n5"] == "latino, toxic" and "both 1" not in race
+    assert not {"half", "never rated"} & {*gender, *race}
+
+
+def test_hatexplain_from_single_raters():
+    extra = [
+        post("split", ["normal", "offensive", "hatespeech"], [["Asian"], ["None"], ["Women"]]),
+        post("outvoted", ["normal", "normal", "hatespeech"], [["Asian"], *[["African"]] * 2]),
+        post("tied", ["normal"] * 3, [["Asian"], ["African"], ["None"]]),
+    ]
+    put(hatexplain.OFFICIAL.name, official_posts(*extra))
+    groups = group_of(fairssl.load_dataset("hatexplain"))
+    assert (groups["split"], groups["outvoted"]) == ("Asian, toxic", "African, not toxic")
+    assert "tied" not in groups
+
+
+def test_hatexplain_flattened():
+    kinds = [(a, b) for a in hatexplain.TOXIC for b in ("Asian", "No_race", "Hispanic")] * 10
+    rows = [[f"post {number}", *kind, "None"] for number, kind in enumerate(kinds)]
+    put(hatexplain.FLATTENED, as_csv([["comment", "label", "Race", "Religion"], *rows]))
+    data = fairssl.load_dataset("hatexplain")
+    assert np.bincount(data.groups).tolist() == [10, 20, 10, 20]
+    assert data.identities == ["Asian", "Asian", "Hispanic", "Hispanic"]
+
+
+DOWNLOADS = {
+    "ag_news": (topics.AG_NEWS, "train", news("train")),
+    "yahoo": (vars(topics), "YAHOO", yahoo_archive()),
+    "jigsaw-race": (vars(jigsaw), "SHARES", share_table()),
+    "hatexplain": (vars(hatexplain), "OFFICIAL", official_posts()),
+}
+PAGE = b"<!DOCTYPE html>\n<html><body>Please sign in</body></html>"
+
+
+@pytest.mark.parametrize("name", DOWNLOADS)
+@pytest.mark.parametrize("fault", ["checksum", "cut", "page"])
+def test_a_bad_download_leaves_nothing_and_the_next_works(name, fault, server, monkeypatch):
+    sources, key, content = DOWNLOADS[name]
+    kind = "md5" if sources[key].checksum.startswith("md5:") else "sha256"
+    checksum = f"{kind}:{hashlib.new(kind, content).hexdigest()}"
+    source = replace(sources[key], url=f"{server.address}/file", checksum=checksum)
+    monkeypatch.setitem(sources, key, source)
+    present = put("ag_news/test.csv", news("test"))
+
+    server.body = {"checksum": content + b" ", "cut": content[:99], "page": PAGE}[fault]
+    server.length = len(content if fault == "cut" else server.body)
+    with pytest.raises(InputError, match="the download failed.* save it as") as error:
+        fairssl.load_dataset(name)
+    assert ("checksum is wrong" in str(error.value)) == (fault != "cut")
+    assert [path for path in data_folder().rglob("*") if path.is_file()] == [present]
+
+    server.body, server.length = content, len(content)
+    assert fairssl.load_dataset(name).is_text
+
+
+@pytest.mark.parametrize("name", DOWNLOADS)
+@pytest.mark.parametrize("content", [PAGE, b""])
+def test_a_wrong_file_saved_by_hand_is_named(name, content):
+    sources, key, _ = DOWNLOADS[name]
+    path = put(sources[key].name, content)
+    with pytest.raises(InputError, match=f"{path.name}.*Replace the file"):
+        fairssl.load_dataset(name)
+
+
+@pytest.mark.filterwarnings("ignore:.*(predicts one class|too small for their share)")
+@pytest.mark.parametrize("name", ["yahoo", "jigsaw-race"])
+def test_the_recipes_without_a_record_run(name):
+    sources, key, content = DOWNLOADS[name]
+    put(sources[key].name, content)
+    recipe = read_recipe(name)
+    table = fairssl.compare(
+        recipe.dataset, recipe.methods, n_labeled=20, seeds=1, settings=BRIEF, progress=False
+    )
+    assert set(table["method"]) == {"mixtext", "uda"}
+    assert table["group"].nunique() == {"yahoo": 10, "jigsaw-race": 8}[name]
+
+
+def test_no_text_is_on_two_sides():
+    spellings = ["text {}", "TEXT  {} ", "ｔext {}"]
+    texts = [spelling.format(number) for spelling in spellings for number in range(50)]
+    data = fairssl.from_texts(texts, np.arange(150) % 2)
+    parts = [set(rows % 50) for rows in (data.train, data.validation, data.test)]
+    assert list(map(len, parts)) == [24, 6, 20] and len(set.union(*parts)) == 50
+
+    with pytest.warns(UserWarning, match="20 of the texts repeat a test text"):
+        data = fairssl.from_texts(texts, np.arange(150) % 2, test=np.arange(150) < 10)
+    assert (np.concatenate([data.train, data.validation]) % 50 >= 10).all()
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"texts": ["a", None] * 20}, "in row 1, which is not a string"),
+        ({"texts": "one text"}, "one text for each example"),
+        ({"paraphrases": ["a"]}, "paraphrases have shape"),
+        ({"groups": [0] * 40, "identities": [0] * 40}, "not both"),
+    ],
+)
+def test_bad_texts(changes, message):
+    arguments = {"texts": [f"text {row}" for row in range(40)], "labels": [0, 1] * 20}
+    with pytest.raises(InputError, match=message):
+        fairssl.from_texts(**arguments | changes)
+
+
+WORDINGS = ["NA", "007", 'Zoë said "yes; no", twice', "=1+1", ""]
+OWN = pd.DataFrame(
+    {
+        "text": [*WORDINGS, *(f"remark {row}, in full" for row in range(55))],
+        "label": ["fine", "rude"] * 30,
+        "group": ["None", "women", "men"] * 20,
+    }
+)
+SAVED = {
+    "plain.csv": lambda path: OWN.to_csv(path, index=False),
+    "indexed.tsv": lambda path: OWN.to_csv(path, sep="\t"),
+    "windows.csv": lambda path: OWN.to_csv(path, sep=";", encoding="utf-8-sig"),
+    "wide.txt": lambda path: OWN.to_csv(path, sep="\t", encoding="utf-16", lineterminator="\r\n"),
+    "titled.csv": lambda path: path.write_text(
+        "My export\n\n" + OWN.rename(columns=str.title).to_csv(index=False) + ",,\n", "utf-8"
+    ),
+    "table.parquet": OWN.to_parquet,
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_a_table_gives_the_same_data_however_it_was_saved(name, tmp_path):
+    SAVED[name](tmp_path / name)
+    expected = fairssl.from_texts(OWN["text"], OWN["label"], OWN["group"])
+    assert fairssl.load_dataset(name).fingerprint() == expected.fingerprint()
+
+
+def test_a_sheet_with_every_optional_column():
+    table = OWN[5:].rename(columns={"group": "identity"})
+    table.assign(test=table.index < 17, Paraphrase=["put so", *[None] * 54]).to_excel("own.xlsx")
+    data = fairssl.load_dataset("own.xlsx")
+    assert data.test.tolist() == list(range(12))
+    assert data.inputs[:2, 1].tolist() == ["put so", "remark 1, in full"]
+    assert data.group_names[:2] == ["None, fine", "None, rude"]
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (OWN.rename(columns={"text": "comment"}), "needs a column 'text'. This one has: comment"),
+        (OWN.assign(label=["", *OWN["label"][1:]]), "Row 2 has .* as its label"),
+        (OWN.assign(test="maybe"), "Row 2 has 'maybe' in the column 'test'"),
+        (OWN.assign(Text="again"), "two columns named 'text'"),
+        (OWN[:0], "no rows"),
+    ],
+)
+def test_bad_tables(table, message):
+    table.to_csv("own.csv", index=False)
+    with pytest.raises(InputError, match=message):
+        fairssl.load_dataset("own.csv")
