@@ -4,6 +4,7 @@ import argparse
 import io
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -154,13 +155,20 @@ def as_fraction(word: str) -> float | str:
         return word
 
 
+def show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    """Print a warning without the line of our code that raised it."""
+    print(f"fairssl: warning: {message}", file=sys.stderr)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     arguments = build_parser().parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal has every script
     try:
-        arguments.action(arguments)
+        with warnings.catch_warnings():
+            warnings.showwarning = show_warning
+            arguments.action(arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -165,6 +165,19 @@ CASES = {
         ),
         Case(([0.2, 0.8], [0.3, 0.1], [50, 50]), 0.35),
     ],
+    "9.2": [
+        Case(
+            ([[[1, 2], [3, 4], [8, 9]], [[6, 3], [9, 9], [9, 9]]], [2, 1]),
+            [[2, 3], [6, 3]],
+            {
+                "That averages over the padding too.": [[4, 5], [8, 7]],
+                "Divide by each text's own length.": [[4 / 3, 2], [2, 1]],
+                "Leave the padding out of the sum as well.": [[6, 7.5], [24, 21]],
+            },
+            hint="Mask the padding, sum over axis 1, and divide by the length.",
+        ),
+        Case(([[[1.0], [2.0], [6.0]]], [3]), [[3]]),
+    ],
     "12.2": [
         Case(
             ([[3, 1, 2, 4], [1, 1, 3, 5]],),

@@ -155,6 +155,20 @@ def test_hatexplain_flattened():
     assert data.identities == ["Asian", "Asian", "Hispanic", "Hispanic"]
 
 
+@pytest.mark.parametrize(
+    ("name", "file", "header"),
+    [
+        ("hatexplain", hatexplain.FLATTENED, ["comment", "label", "Race"]),
+        ("jigsaw", "jigsaw/train.csv", ["comment_text", "target", "male", "female"]),
+    ],
+)
+def test_the_message_on_a_shifted_row_quotes_no_text(name, file, header):
+    put(file, as_csv([header, ["rude words"] * len(header)]))
+    with pytest.raises(InputError, match="no valid .* 1. It is cut short or damaged") as error:
+        fairssl.load_dataset(name)
+    assert "rude" not in str(error.value)
+
+
 DOWNLOADS = {
     "ag_news": (topics.AG_NEWS, "train", news("train")),
     "yahoo": (vars(topics), "YAHOO", yahoo_archive()),
@@ -250,6 +264,7 @@ SAVED = {
     "titled.csv": lambda path: path.write_text(
         "My export\n\n" + OWN.rename(columns=str.title).to_csv(index=False) + ",,\n", "utf-8"
     ),
+    "decomposed.csv": lambda path: OWN.replace("ë", "e\u0308", regex=True).to_csv(path),
     "table.parquet": OWN.to_parquet,
 }
 
@@ -278,9 +293,16 @@ def test_a_sheet_with_every_optional_column():
         (OWN.assign(test="maybe"), "Row 2 has 'maybe' in the column 'test'"),
         (OWN.assign(Text="again"), "two columns named 'text'"),
         (OWN[:0], "no rows"),
+        (OWN.assign(text=""), "column 'text' of own.csv is empty"),
     ],
 )
 def test_bad_tables(table, message):
     table.to_csv("own.csv", index=False)
     with pytest.raises(InputError, match=message):
+        fairssl.load_dataset("own.csv")
+
+
+def test_a_label_that_occurs_once_is_pointed_out():
+    OWN.assign(label=["fine.", *OWN["label"][1:]]).to_csv("own.csv")
+    with pytest.warns(UserWarning, match="only row 2 has the label 'fine.'"):
         fairssl.load_dataset("own.csv")

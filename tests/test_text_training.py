@@ -2,12 +2,15 @@
 
 import dataclasses
 import sys
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
 import fairssl
+from fairssl.cli import main
 from fairssl.experiments.fitting import inputs_of, rows_of, train_fit, weights_of
 from fairssl.experiments.presets import ROLES
 from fairssl.experiments.recipes import SCALES
@@ -120,6 +123,17 @@ def test_a_missing_extra_is_named(remarks, monkeypatch, no_training):
     monkeypatch.setitem(sys.modules, "transformers", None)
     with pytest.raises(fairssl.InputError, match="needs the extra `text`"):
         brief_compare(remarks, "uda")
+
+
+def test_the_command_trains_on_a_table_and_warns_in_plain_words(remarks, capsys):
+    groups = np.where(np.arange(len(remarks.labels)) < 10, "few", "many")
+    table = pd.DataFrame({"text": remarks.inputs[:, 0], "label": remarks.labels, "group": groups})
+    table.to_csv("remarks.csv")
+    recipe = "dataset = 'remarks.csv'; methods = 'mixtext'; n_labeled = 20; quick.steps = 9"
+    Path("own.toml").write_text(recipe.replace("; ", "\n"))
+    assert main(["run", "own.toml", "--device", "cpu"]) == 0
+    assert capsys.readouterr().err.startswith("fairssl: warning: Some groups are too small")
+    assert set(fairssl.load_record("runs/own-quick")["group"]) == {"few", "many"}
 
 
 @pytest.mark.filterwarnings("ignore:.*predicts one class")

@@ -12,7 +12,7 @@ import pandas as pd
 from fairssl.datasets.dataset import Dataset
 from fairssl.datasets.downloads import REPLACE, Source, data_folder, fetch, read_columns
 from fairssl.datasets.texts import toxicity_dataset
-from fairssl.errors import InputError, shortened, shown
+from fairssl.errors import InputError, shortened
 
 OFFICIAL = Source(
     "hatexplain/dataset.json",
@@ -41,10 +41,9 @@ def read_flattened(path: Path) -> pd.DataFrame:
     rows = read_columns(path, ["comment", "label", "Race"])
     labels = rows["label"].map(TOXIC)
     if labels.isna().any():
-        row = int(labels.isna().argmax())
+        row = int(labels.isna().argmax())  # the cell is not shown, since it may be hateful text
         raise InputError(
-            f"{path} has {shown(rows['label'][row])} as the label of post {row + 1}. "
-            f"It is cut short or damaged. {REPLACE}"
+            f"{path} has no valid label for post {row + 1}. It is cut short or damaged. {REPLACE}"
         )
     return pd.DataFrame({"text": rows["comment"], "label": labels, "identity": rows["Race"]})
 

@@ -7,7 +7,7 @@ import pandas as pd
 from fairssl.datasets.dataset import Dataset
 from fairssl.datasets.downloads import REPLACE, Source, data_folder, fetch, read_columns, read_rows
 from fairssl.datasets.texts import toxicity_dataset
-from fairssl.errors import InputError, shown
+from fairssl.errors import InputError
 
 SHARES = Source(
     "jigsaw/all_data_with_identities.csv",
@@ -79,9 +79,9 @@ def as_shares(cells: pd.Series, path: Path, may_be_empty: bool = False) -> pd.Se
     shares = pd.to_numeric(cells, errors="coerce")
     wrong = ~shares.between(0, 1) & ~(may_be_empty & (cells == ""))
     if wrong.any():
-        row = int(wrong.argmax())
+        row = int(wrong.argmax())  # the cell is not shown, since it may be hateful text
         raise InputError(
-            f"{path} has {shown(cells.iloc[row])} as the share {cells.name!r} of comment "
-            f"{row + 1}. It is cut short or damaged. {REPLACE}"
+            f"{path} has no valid share {cells.name!r} for comment {row + 1}. "
+            f"It is cut short or damaged. {REPLACE}"
         )
     return shares

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -35,12 +36,21 @@ def from_text_file(path: Path) -> Dataset:
         raise InputError(f"{path} has no rows below its header.")
 
     def wording(name: str) -> pd.Series:
-        return table[name].map(lambda cell: " ".join(cell.split()))
+        return table[name].map(lambda cell: " ".join(normalize("NFC", cell).split()))
 
+    texts, labels = wording("text"), meanings(table, "label", as_class)
+    if (texts == "").all():
+        raise InputError(f"The column 'text' of {path} is empty.")
+    if len(lone := np.flatnonzero(~pd.Series(labels).duplicated(keep=False))):
+        warnings.warn(
+            f"{path}: only row {table.index[lone[0]]} has the label {shown(labels[lone[0]])}. "
+            "If that is a slip, mend it: it counts as a class of its own.",
+            stacklevel=2,
+        )
     paraphrases = [wording(name) for name in sorted(table) if name.startswith("paraphrase")]
     return from_texts(
-        wording("text"),
-        meanings(table, "label", as_class),
+        texts,
+        labels,
         meanings(table, "group", as_name) if "group" in table else None,
         identities=meanings(table, "identity", as_name) if "identity" in table else None,
         paraphrases=np.stack(paraphrases, axis=1) if paraphrases else None,

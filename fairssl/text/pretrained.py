@@ -1,15 +1,21 @@
 """Loading models with Hugging Face's transformers, which is an optional dependency."""
 
+import warnings
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import torch
+from tqdm import TqdmWarning
 
 from fairssl.errors import InputError, shortened
 
 
 def library() -> Any:
     """Import transformers, or say how to get it."""
+    # In a notebook without widgets this warns, although its plain bars work well.
+    with warnings.catch_warnings(action="ignore", category=TqdmWarning):
+        import_module("tqdm.auto")
     try:
         import transformers
     except ImportError:
