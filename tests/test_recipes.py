@@ -107,8 +107,9 @@ def test_a_change_retires_only_the_fits_that_it_affects():
 
     assert changed(quick=BRIEF | {"uda": BRIEF["uda"] | {"temperature": 0.3}}) == {"uda"}
     assert changed(quick=BRIEF | {"baseline": {"steps": 13}}) == {"baseline", "self-training"}
-    assert changed(n_labeled=40) == {"baseline", "self-training", "mixmatch", "uda"}
-    assert changed(n_unlabeled=100) == {"ideal", "self-training", "mixmatch", "uda"}
+    methods = {"self-training", "mixmatch", "uda", "mixtext"}
+    assert changed(n_labeled=40) == {"baseline", *methods}
+    assert changed(n_unlabeled=100) == {"ideal", *methods}
     assert changed(laptop={"steps": 5}) == set()
 
 
