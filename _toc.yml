@@ -17,6 +17,7 @@ parts:
     chapters:
       - file: notebooks/07-the-benefit-ratio
       - file: notebooks/08-classes-and-hidden-sub-populations
+      - file: notebooks/09-text-and-demographic-groups
   - caption: Trade-offs
     chapters:
       - file: notebooks/12-the-fairness-confusion-tensor
@@ -33,6 +34,7 @@ parts:
       - file: book/statistics
       - file: book/fact
       - file: book/data
+      - file: book/text
       - file: book/recipes
       - file: book/long-runs
       - file: book/records

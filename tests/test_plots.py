@@ -30,6 +30,16 @@ def test_the_ratio_plot_draws_the_table_and_counts_what_it_cannot_draw():
     assert "1 of 4 not shown" in mine.get_xlabel()
 
 
+@plt.rc_context()
+def test_the_notes_under_a_ratio_plot_fit_a_panel():
+    plots.use_style()
+    result = benefit_ratio(table_with(a=(2, 2, 10), b=(6, 6, 7), c=(9, 9, 9)))
+    figure, (ax, _) = plt.subplots(1, 2, figsize=(8.4, 3.6))
+    assert result.plot(ax).get_xlabel().count("\n") == 2
+    figure.draw_without_rendering()
+    assert ax.xaxis.label.get_window_extent().width < figure.bbox.width / 2
+
+
 @pytest.mark.parametrize("by", ["method", ["method", "n_labeled"]])
 def test_each_experiment_gets_a_legend_entry(by):
     table = table_with(a=(2, 4, 10), b=(5, 4, 9)).assign(n_labeled=30)

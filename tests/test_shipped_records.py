@@ -17,16 +17,16 @@ PRESETS = {"cifar10": "photos", "digits": "digits", "adult": "vectors"}
 PRESETS |= dict.fromkeys(["ag_news", "jigsaw", "hatexplain"], "text")
 NAMES = sorted(path.parent.name for path in SHIPPED.glob("*/record.json"))
 SUMMARIES = sorted(path.parent.name for path in SHIPPED.glob("*/summary.json"))
-
-
 FEWEST = "n_labeled == n_labeled.min()"
+BY_GROUP = ["jigsaw", "hatexplain"]  # their training counts every group equally, so scores do too
 
 
 def accuracies(name):
     """Test accuracy in percent with the fewest labels, by model and seed."""
     table = load_record(name).query(FEWEST)
     correct = table[["baseline", "semi", "ideal"]].eq(table["label"], axis=0)
-    means = 100 * correct.groupby([table["method"], table["seed"]]).mean()
+    keys = ["method", "seed", *(["group"] if name in BY_GROUP else [])]
+    means = 100 * correct.groupby([table[key] for key in keys]).mean().groupby(keys[:2]).mean()
     shared = means.loc[table["method"].iloc[0]]
     semi = {method: means.loc[method, "semi"] for method in table["method"].unique()}
     return {"baseline": shared["baseline"], **semi, "ideal": shared["ideal"]}
@@ -98,6 +98,12 @@ def test_on_cifar10_the_baseline_is_strong_and_both_methods_beat_it():
     means = {role: seeds.mean() for role, seeds in accuracies("cifar10").items()}
     assert means["baseline"] >= 47
     assert min(means["mixmatch"], means["uda"]) >= means["baseline"] + 2
+
+
+def test_on_ag_news_both_methods_beat_a_strong_baseline():
+    means = {role: seeds.mean() for role, seeds in accuracies("ag_news").items()}
+    assert means["baseline"] >= 75
+    assert min(means["mixtext"], means["uda"]) >= means["baseline"] + 3
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -58,13 +58,11 @@ def ratio_against_baseline(by_group: pd.DataFrame, ax: Axes | None = None) -> Ax
             line = np.polyval(np.polyfit(accuracy, ratio, 1, w=np.sqrt(weights)), ends)
             ax.plot(ends, line, color=colour, linestyle="--", linewidth=1, alpha=0.7)
 
-    caption = "Baseline accuracy"
+    caption = "Baseline accuracy"  # its lines must fit under a panel of half a figure
     if undefined := len(by_group) - len(defined):
-        caption += (
-            f"\n{undefined} of {len(by_group)} not shown: ideal model no better than baseline"
-        )
+        caption += f"\n{undefined} of {len(by_group)} not shown: no room to improve"
     if np.isinf(defined["low"]).any():
-        caption += "\nHollow: undetermined, since the room to improve could be zero"
+        caption += "\nHollow: the ratio is undetermined"
     ax.set(xlabel=caption, ylabel="Benefit ratio")
     ax.xaxis.set_major_formatter(as_percent)
     ax.margins(0.1)
