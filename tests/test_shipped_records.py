@@ -113,3 +113,10 @@ def test_the_page_on_records_quotes_them(name):
 
 def test_the_readme_quotes_the_record():
     assert "\n".join(readme_rows()) in (ROOT / "README.md").read_text("utf-8")
+
+
+def test_the_readme_quotes_the_gains_on_ag_news():
+    means = {role: seeds.mean() for role, seeds in accuracies("ag_news").items()}
+    mixtext, uda = (means[method] - means["baseline"] for method in ("mixtext", "uda"))
+    sentence = f"MixText adds {mixtext:.1f} points and UDA {uda:.1f} on AG News"
+    assert sentence in (ROOT / "README.md").read_text("utf-8")

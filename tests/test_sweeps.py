@@ -205,7 +205,10 @@ def command_with_two_jobs():
     """Start the command, and give it and its workers once its first model is stored."""
     arguments = ["run", write_recipe(".", LONG), "--out", "run", "--device", "cpu", "--jobs", "2"]
     command = [sys.executable, "-m", "fairssl", *arguments]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, start_new_session=True) as process:
+    # A shell's background jobs ignore Ctrl-C, and the command would inherit that from pytest.
+    options = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    options |= {"stderr": subprocess.PIPE, "start_new_session": True}
+    with subprocess.Popen(command, **options) as process:
         wait_for(lambda: list(Path("run").glob("fits/*.npz")))
         children = psutil.Process(process.pid).children()
         yield process, [each for each in children if "spawn_main" in " ".join(each.cmdline())]
