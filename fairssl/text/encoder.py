@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from fairssl.settings import Text
 from fairssl.text.frozen import shared_frozen
-from fairssl.text.layers import STRIDE, run_layers, take_apart
+from fairssl.text.layers import rounded_up, run_layers, take_apart
 from fairssl.text.tokens import PADDING
 
 
@@ -40,7 +40,7 @@ class Encoder(nn.Module):
         mixture = inputs if isinstance(inputs, Mixture) else None
         tokens = (inputs.texts if isinstance(inputs, Mixture) else inputs)[:, 0]
         longest = int((tokens != PADDING).sum(dim=1).max())
-        tokens = tokens[:, : -(-longest // STRIDE) * STRIDE]
+        tokens = tokens[:, : rounded_up(longest)]
         real = tokens != PADDING
         hidden, weights = self.first_states(tokens), real / real.sum(dim=1, keepdim=True)
 

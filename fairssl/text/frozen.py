@@ -28,9 +28,6 @@ class Frozen:
         self.used = 0
         self.known: dict[bytes, int] = {}  # where a text's states start
 
-    def __deepcopy__(self, memo: dict) -> "Frozen":
-        return self
-
     def __call__(self, tokens: Tensor) -> Tensor:
         """Map (batch, tokens) to (batch, tokens, width), with zeros for the padding."""
         hidden = self.block.new_zeros(*tokens.shape, self.block.shape[1])

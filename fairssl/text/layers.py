@@ -80,10 +80,15 @@ def run_layers(layers: nn.ModuleList, hidden: Tensor, weights: Tensor) -> Tensor
     lengths, order = (weights > 0).sum(dim=1).sort(stable=True)
     chunks = []
     for rows, longest in zip(order.split(CHUNK), lengths.split(CHUNK), strict=True):
-        length = -(-int(longest[-1]) // STRIDE) * STRIDE
+        length = rounded_up(int(longest[-1]))
         states, shares = hidden[:, :length][rows], weights[rows, :length]
         bias = (shares / shares.amax(dim=1, keepdim=True)).log()[:, None, None, :]
         for layer in layers:
             states = layer(states, bias)
         chunks.append(functional.pad(states, (0, 0, 0, hidden.shape[1] - states.shape[1])))
     return torch.cat(chunks)[order.argsort()]
+
+
+def rounded_up(length: int) -> int:
+    """The first multiple of `STRIDE` that holds `length` tokens."""
+    return -(-length // STRIDE) * STRIDE
