@@ -113,8 +113,9 @@ def run_command(arguments: argparse.Namespace) -> None:
     )
     if not (folder / SUMMARY).exists():
         experiments = load_record(folder).groupby(SETTING_COLUMNS, sort=False)
-        for (method, n_labeled, _), table in experiments:
-            print(f"\n{method}, {n_labeled} labels, mean of {table['seed'].nunique()} seed(s)\n")
+        for (method, n_labeled, treatment), table in experiments:
+            setting = f"{method}, {n_labeled} labels" + f", {treatment}" * (treatment != "none")
+            print(f"\n{setting}, mean of {table['seed'].nunique()} seed(s)\n")
             print(benefit_ratio(table))
     print(f"\nThe record is in {folder}")
 

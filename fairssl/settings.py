@@ -92,6 +92,26 @@ class Text(Strict):
     routes: list[Annotated[list[str], Field(min_length=1)]] = []
 
 
+class Correction(Strict):
+    """Settings of the treatments that correct pseudo-labels. The others ignore them.
+
+    Attributes
+    ----------
+    prior
+        The relative size of each class, by name, among the unlabelled examples.
+        By default, the classes are taken to be mixed as in the labelled set.
+    decay
+        How much of the running mean of the guesses is carried over at each step.
+    alignment, debiasing
+        The strength of distribution alignment, and of debiased logits.
+    """
+
+    prior: dict[str, Annotated[float, Field(ge=1e-9, le=1e9)]] = {}
+    decay: Annotated[float, Field(ge=0, lt=1)] = 0.99
+    alignment: NonNegative = 1.0
+    debiasing: NonNegative = 0.4
+
+
 class Training(Strict):
     """Settings that every method has.
 
@@ -135,6 +155,8 @@ class Training(Strict):
         Compute the hidden layers in 16 bits, on the devices that are built to.
     compile
         Compile the network, which takes about a minute and needs a C++ compiler.
+    correction
+        For a treatment that corrects pseudo-labels.
     """
 
     network: Literal["mlp", "convnet", "wide-resnet", "transformer"]
@@ -156,6 +178,7 @@ class Training(Strict):
     evaluations: Count = 10
     mixed_precision: bool = False
     compile: bool = False
+    correction: Correction = Correction()
 
 
 class Supervised(Training):
@@ -238,8 +261,8 @@ class MixText(Supervised):
     ramp: Fraction = 1.0
 
 
-class UDA(Training):
-    """Settings of UDA.
+class FixMatch(Training):
+    """Settings of FixMatch.
 
     Attributes
     ----------
@@ -248,33 +271,58 @@ class UDA(Training):
         it. Unlabelled examples always do.
     unlabeled_batch_size
         Unlabelled examples in each step.
-    temperature, threshold
-        Sharpens the guess, which is kept if its unsharpened confidence exceeds
-        the threshold.
+    threshold
+        A guess is kept if its confidence exceeds this.
     unlabeled_weight
         The weight of the unlabelled loss.
-    annealing
-        The schedule of training signal annealing, if any.
     """
 
     strong: View = View()
     strong_share: Fraction = 0.0
     unlabeled_batch_size: Annotated[int, Field(ge=2)]
-    temperature: NonNegative = 0.4
-    threshold: Fraction = 0.8
+    threshold: Fraction = 0.95
     unlabeled_weight: NonNegative = 1.0
+
+
+class UDA(FixMatch):
+    """Settings of UDA: those of FixMatch, and two more.
+
+    Attributes
+    ----------
+    temperature
+        Sharpens the guess, after its confidence has been judged.
+    annealing
+        The schedule of training signal annealing, if any.
+    """
+
+    threshold: Fraction = 0.8
+    temperature: NonNegative = 0.4
     annealing: Literal["linear", "exponential", "logarithmic"] | None = None
 
 
-TABLES: dict[str, type[Strict]] = {"weak": View, "strong": View, "text": Text}
+TABLES: dict[str, type[Strict]] = {
+    "weak": View,
+    "strong": View,
+    "text": Text,
+    "correction": Correction,
+}
 SETTINGS: dict[str, type[Training]] = {
     "supervised": Supervised,
     "self-training": SelfTraining,
     "mixmatch": MixMatch,
     "uda": UDA,
     "mixtext": MixText,
+    "fixmatch": FixMatch,
 }
 
 # Raise a method's version whenever its results change for the same settings.
 # That retires its stored fits, and no others.
-VERSIONS = {"supervised": 1, "self-training": 1, "mixmatch": 1, "uda": 1, "mixtext": 1}
+VERSIONS = {
+    "supervised": 1,
+    "self-training": 1,
+    "mixmatch": 1,
+    "uda": 1,
+    "mixtext": 1,
+    "fixmatch": 1,
+    "corrections": 1,
+}

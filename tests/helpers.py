@@ -13,7 +13,7 @@ from fairssl.training.loop import train
 
 # Settings that make every model of a preset train for a moment only.
 BRIEF = {role: {"steps": 12, "evaluations": 3} for role in ROLES}
-BRIEF["uda"]["threshold"] = 0.0
+BRIEF["uda"]["threshold"] = BRIEF["fixmatch"]["threshold"] = 0.0
 
 
 def brief_compare(dataset, method="mixmatch", **options):

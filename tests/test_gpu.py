@@ -40,7 +40,7 @@ def settings_of(role, scale, **changes):
 
 
 @pytest.mark.parametrize("scale", SCALES)
-@pytest.mark.parametrize("role", ["baseline", "self-training", "mixmatch", "uda"])
+@pytest.mark.parametrize("role", ["baseline", "self-training", "mixmatch", "uda", "fixmatch"])
 def test_a_step_never_waits_for_the_device(role, scale, precision):
     teacher = train("supervised", settings_of("baseline", scale, steps=1), DATA, 0, device="cuda")
     steps = []

@@ -72,6 +72,24 @@ def test_mixmatch_averages_views_before_sharpening(monkeypatch):
     assert run("mixmatch").pseudo_labels[:, 0].tolist() == pytest.approx([49 / 58, 4 / 68])
 
 
+@pytest.mark.parametrize(("threshold", "kept"), [(0.7, [0.9, 0.75]), (0.8, [0.9]), (0.95, [])])
+def test_fixmatch_treats_confident_guesses_as_labels(threshold, kept):
+    outcome = run("fixmatch", threshold=threshold, unlabeled_weight=3.0)
+    assert outcome.pseudo_labels.tolist() == [[1, 0], [0, 1]]
+    assert outcome.loss.item() == pytest.approx(LABELED_LOSS - 3 * np.log(kept).sum() / 2)
+
+
+@pytest.mark.parametrize(("method", "changes"), [("fixmatch", {}), ("uda", {"temperature": 0.0})])
+def test_a_correction_can_move_the_thresholds_and_the_logits(method, changes):
+    step = make_step(
+        threshold=lambda fixed, guesses: torch.tensor([0.95, 0.7]),
+        shift=lambda logits: logits + torch.tensor([3.0, 1.0]).log(),  # 1 : 3 becomes 1 : 1
+    )
+    outcome = run(method, step, **changes)
+    assert outcome.kept.tolist() == [False, True]
+    assert outcome.loss.item() == pytest.approx(LABELED_LOSS - math.log(0.5) / 2)
+
+
 def test_mixtext_ramps_a_divergence_from_the_sharpened_guess():
     outcome = run("mixtext", make_step(progress=0.25), mixup=0.0, ramp=0.5)
     first = 81 / 82 * math.log(81 / 82 / 0.9) + 1 / 82 * math.log(1 / 82 / 0.1)
@@ -117,7 +135,7 @@ def test_at_its_neutral_setting_a_method_is_supervised_learning(method, neutral)
     torch.testing.assert_close(*results)
 
 
-@pytest.mark.parametrize("method", ["self-training", "mixmatch", "uda", "mixtext"])
+@pytest.mark.parametrize("method", ["self-training", "mixmatch", "uda", "mixtext", "fixmatch"])
 def test_pseudo_labels_carry_no_gradient(method):
     model = nn.Linear(2, 2)
     assert not run(method, make_step(model=model, teacher=model)).pseudo_labels.requires_grad

@@ -107,10 +107,13 @@ def test_a_change_retires_only_the_fits_that_it_affects():
 
     assert changed(quick=BRIEF | {"uda": BRIEF["uda"] | {"temperature": 0.3}}) == {"uda"}
     assert changed(quick=BRIEF | {"baseline": {"steps": 13}}) == {"baseline", "self-training"}
-    methods = {"self-training", "mixmatch", "uda", "mixtext"}
+    methods = {"self-training", "mixmatch", "uda", "mixtext", "fixmatch"}
     assert changed(n_labeled=40) == {"baseline", *methods}
     assert changed(n_unlabeled=100) == {"ideal", *methods}
     assert changed(laptop={"steps": 5}) == set()
+    assert changed(shares=[2, 1]) == {"baseline", *methods}
+    assert changed(treatment="balance-labeled") == changed(treatment="align-classes") == methods
+    assert changed(quick=BRIEF | {"correction": {"decay": 0.5}}) == set()
 
 
 def test_an_option_that_is_off_is_no_part_of_a_key():

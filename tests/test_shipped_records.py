@@ -13,7 +13,7 @@ from fairssl.summaries.recipes import make_summary
 from tests.fact_helpers import ADULT
 from tools.book import ROOT
 
-PRESETS = {"cifar10": "photos", "digits": "digits", "adult": "vectors"}
+PRESETS = {"cifar10": "photos", "cifar100": "photos", "digits": "digits", "adult": "vectors"}
 PRESETS |= dict.fromkeys(["ag_news", "jigsaw", "hatexplain"], "text")
 NAMES = sorted(path.parent.name for path in SHIPPED.glob("*/record.json"))
 SUMMARIES = sorted(path.parent.name for path in SHIPPED.glob("*/summary.json"))

@@ -11,9 +11,10 @@ import torch
 
 import fairssl
 from fairssl.cli import main
-from fairssl.experiments.fitting import inputs_of, rows_of, train_fit, weights_of
+from fairssl.experiments.fitting import inputs_of, rows_of, train_fit
 from fairssl.experiments.presets import ROLES
 from fairssl.experiments.recipes import SCALES
+from fairssl.experiments.treating import weights_of
 from fairssl.training.loop import TrainingData, predict, train
 from fairssl.training.networks import build_network
 from tests.helpers import BRIEF, brief_compare, fits_by_role, same_weights, train_in_two_parts
@@ -89,9 +90,9 @@ def test_the_encoder_learns_at_its_own_rate(remarks, encoder, rate):
 
 def test_balanced_weights_give_each_group_the_same_share(remarks):
     rows = np.concatenate([np.flatnonzero(remarks.groups == g)[:n] for g, n in [(0, 2), (3, 30)]])
-    weights = weights_of(fit_with("uda", balanced=True), remarks, rows)
-    assert np.bincount(remarks.groups[rows], weights) == pytest.approx([1, 0, 0, 1])
-    assert weights_of(fit_with("uda"), remarks, rows) is None
+    for weights in weights_of(fit_with("uda", balanced=True), remarks, (rows, rows)):
+        assert np.bincount(remarks.groups[rows], weights) == pytest.approx([1, 0, 0, 1])
+    assert weights_of(fit_with("uda"), remarks, (rows, rows)) == [None, None]
 
 
 @pytest.mark.parametrize(

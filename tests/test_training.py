@@ -21,7 +21,8 @@ from tests.helpers import fits_by_role, photos, same_weights, small, train_in_tw
 
 PIXELS, LABELS = photos()
 DATA = TrainingData(PIXELS[:30], LABELS[:30], PIXELS[30:], classes=3)
-ON_IMAGES = ["baseline", "self-training", "mixmatch", "uda"]  # for texts, see test_text_training
+# For texts, see test_text_training.
+ON_IMAGES = ["baseline", "self-training", "mixmatch", "uda", "fixmatch"]
 
 
 @pytest.fixture
@@ -157,20 +158,14 @@ def test_a_step_reads_nothing_back_from_its_device(role, scale):
     assert all(tensor.is_meta for tensor in model.state_dict().values())
 
 
-def test_sampling_weights_and_the_hook_reach_the_loop(steps):
+def test_sampling_weights_reach_the_loop(steps):
     only_first = dataclasses.replace(
         DATA, labeled_weights=np.eye(30)[0], unlabeled_weights=np.eye(90)[7]
     )
-    positions, kept = [], []
-
-    def hook(probabilities, batch):
-        positions.extend(batch.tolist())
-        return torch.eye(3)[[2] * len(probabilities)]
-
-    train("uda", small("uda"), only_first, 0, hook=hook, observe=lambda *seen: kept.extend(seen[2]))
-    assert set(positions) == {7}
+    drawn = []
+    train("uda", small("uda"), only_first, 0, observe=lambda *seen: drawn.extend(seen[2]))
+    assert {position for each in drawn for position in each.positions.tolist()} == {7}
     assert all((step.targets[:, 0] == 1).all() for step in steps)
-    assert {label for each in kept for label in each.classes.tolist()} == {2}
 
 
 def test_weighted_batches_have_the_promised_shares():

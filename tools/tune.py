@@ -18,6 +18,8 @@ from fairssl.experiments.fitting import train_fit
 from fairssl.experiments.plan import distinct_fits, plan
 from fairssl.experiments.presets import ROLES, SHARED, default_preset, resolve
 from fairssl.experiments.recipes import METHODS, make_recipe, read_recipe
+from fairssl.experiments.suitability import check_suits
+from fairssl.experiments.treatments import TREATMENTS
 
 
 def main() -> None:
@@ -27,6 +29,7 @@ def main() -> None:
     parser.add_argument("role", choices=ROLES)
     parser.add_argument("trials", nargs="*", default=[""])
     parser.add_argument("--seeds", type=int, nargs="+", default=[100])
+    parser.add_argument("--treatment", choices=TREATMENTS, default="none")
     arguments = parser.parse_args()
 
     recipe = read_recipe(arguments.recipe)
@@ -34,6 +37,7 @@ def main() -> None:
     for trial in arguments.trials:
         changes = tomllib.loads(trial.replace(";", "\n"))
         values = recipe.model_dump() | {"methods": METHODS, "seeds": arguments.seeds}
+        values["treatment"] = arguments.treatment
         changed = make_recipe(values | {"n_labeled": recipe.n_labeled[0], "also": []})
         table = getattr(changed, changed.scale)
         # The role's own keys beat the common ones, but views and networks are always common.
@@ -41,6 +45,7 @@ def main() -> None:
             (table if key in SHARED else table.setdefault(arguments.role, {}))[key] = value
         settings = resolve(changed, recipe.preset or default_preset(dataset))
         fits = [fit for fit in distinct_fits(plan(changed, settings)) if fit.role == arguments.role]
+        check_suits(fits, dataset)
 
         started = time.process_time()
         correct = np.mean([train_fit(fit, dataset)[1].history["correct"][-1] for fit in fits], 0)

@@ -16,6 +16,7 @@ METHOD_NAMES = {
     "mixmatch": "MixMatch",
     "mixtext": "MixText",
     "uda": "UDA",
+    "fixmatch": "FixMatch",
     "self-training": "Self-training",
 }
 MOST_NAMES = 8

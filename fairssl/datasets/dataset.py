@@ -58,6 +58,12 @@ class Dataset:
         """Count how many of `rows` belong to each group."""
         return np.bincount(self.groups[rows], minlength=len(self.group_names))
 
+    def known_groups(self) -> np.ndarray:
+        """Number each example's identity if the groups are split by label, or else its group."""
+        if self.identities is None:
+            return self.groups
+        return np.unique(self.identities, return_inverse=True)[1][self.groups]
+
     def fingerprint(self) -> str:
         """A checksum of the content, so that a record never mixes two data sets."""
         digest = hashlib.sha256(repr((self.class_names, self.group_names)).encode())
@@ -69,6 +75,11 @@ class Dataset:
         for numbers in (self.labels, self.groups, self.train, self.validation, self.test):
             digest.update(numbers.astype("<i8").tobytes())
         return digest.hexdigest()[:16]
+
+
+def implies_labels(groups: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether every group has a single class, so that to know one is to know the other."""
+    return np.unique([groups, labels], axis=1).shape[1] == len(np.unique(groups))
 
 
 def hold_out(

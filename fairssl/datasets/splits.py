@@ -1,7 +1,7 @@
 """Which training examples keep their label, for one seed."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -9,8 +9,10 @@ from fairssl.datasets.dataset import Dataset
 from fairssl.errors import InputError, unknown_name
 from fairssl.randomness import stream
 
-# A total, shared evenly among the groups, or a count for each group by name.
+# A total, shared among the groups, or a count for each group by name.
 Budget = int | Mapping[str, int]
+# How a total is shared: evenly, by the groups' sizes, or in some proportions.
+Shares = Literal["natural"] | Sequence[int] | None
 
 
 class Split(NamedTuple):
@@ -26,7 +28,11 @@ def total(budget: Budget) -> int:
 
 
 def draw_split(
-    dataset: Dataset, n_labeled: Budget, seed: int, n_unlabeled: Budget | None = None
+    dataset: Dataset,
+    n_labeled: Budget,
+    seed: int,
+    n_unlabeled: Budget | None = None,
+    shares: Shares = None,
 ) -> Split:
     """Draw the labelled and the unlabelled set from the training part.
 
@@ -40,11 +46,12 @@ def draw_split(
     turns = random.permutation(len(queues))  # who gets the remainder of an uneven total
 
     sizes = np.array([len(rows) for rows in queues])
-    labeled = group_counts(dataset, n_labeled, turns, sizes)
+    weights = group_weights(dataset, shares)
+    labeled = group_counts(dataset, n_labeled, turns, sizes, weights)
     refuse_excess(dataset, labeled, sizes, f"{total(n_labeled):,} labels need", "training examples")
     unlabeled = sizes - labeled
     if n_unlabeled is not None:
-        left, unlabeled = unlabeled, group_counts(dataset, n_unlabeled, turns, unlabeled)
+        left, unlabeled = unlabeled, group_counts(dataset, n_unlabeled, turns, unlabeled, weights)
         need = f"{total(n_unlabeled):,} unlabelled examples need"
         refuse_excess(dataset, unlabeled, left, need, "left after the labelled ones")
 
@@ -73,15 +80,29 @@ def queue(dataset: Dataset, group: int, random: np.random.Generator) -> np.ndarr
     return rows[np.argsort(places, kind="stable")]
 
 
+def group_weights(dataset: Dataset, shares: Shares) -> np.ndarray:
+    """Spell shares out as one weight for each group."""
+    count = len(dataset.group_names)
+    if shares == "natural":
+        return dataset.count_by_group(dataset.train)
+    shares = shares or [1]
+    if count % len(shares):
+        raise InputError(
+            f"`shares` has {len(shares)} numbers, but the {count} groups of {dataset.name} cannot "
+            f"be cut into {len(shares)} equal runs. Give one number for each group."
+        )
+    return np.repeat(shares, count // len(shares))
+
+
 def group_counts(
-    dataset: Dataset, budget: Budget, turns: np.ndarray, sizes: np.ndarray
+    dataset: Dataset, budget: Budget, turns: np.ndarray, sizes: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
     """Spell a budget out as one count for each group."""
     names = dataset.group_names
     if not isinstance(budget, Mapping):
         if budget > sizes.sum():  # too large for any sharing, so the caller will refuse it
             return budget // len(names) + (turns < budget % len(names))
-        return deal(budget, turns, sizes)
+        return deal(budget, turns, sizes, weights)
     for name in budget:
         if name not in names:
             raise unknown_name("group", name, names)
@@ -90,18 +111,29 @@ def group_counts(
     return np.array([budget[name] for name in names])
 
 
-def deal(count: int, turns: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Take one example from each group in turn, passing over those that have run out."""
+def deal(count: int, turns: np.ndarray, sizes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Take examples from the groups in turn, passing over those that have run out.
+
+    A group of twice the weight has its turn twice as often. This is the Sainte-Laguë
+    method, under which a larger count never takes an example away from a group.
+    """
     groups = np.repeat(np.arange(len(sizes)), sizes)
-    rounds = np.concatenate([np.arange(size) for size in sizes])
+    rounds = np.concatenate([np.arange(size) + 0.5 for size in sizes]) / weights[groups]
     return np.bincount(groups[np.lexsort((turns[groups], rounds))[:count]], minlength=len(sizes))
 
 
-def shortfalls(dataset: Dataset, budget: Budget, rows: np.ndarray) -> dict[str, int]:
-    """The groups that had less than an even share of a total, and how many `rows` each gave."""
-    share = 0 if isinstance(budget, Mapping) else budget // len(dataset.group_names)
-    counts = zip(dataset.group_names, dataset.count_by_group(rows).tolist(), strict=True)
-    return {name: count for name, count in counts if count < share}
+def shortfalls(
+    dataset: Dataset, budget: Budget, shares: Shares, rows: np.ndarray, taken: np.ndarray
+) -> dict[str, int]:
+    """The groups that ran out before they had their share of a total, and the `rows` of each.
+
+    `taken` holds `rows`, and any that were drawn before them.
+    """
+    weights, counts = group_weights(dataset, shares), dataset.count_by_group(rows)
+    due = 0 if isinstance(budget, Mapping) else budget * weights // weights.sum()
+    ran_out = dataset.count_by_group(taken) == dataset.count_by_group(dataset.train)
+    short = np.flatnonzero(ran_out & (counts < due))
+    return {dataset.group_names[group]: int(counts[group]) for group in short}
 
 
 def refuse_excess(

@@ -15,13 +15,14 @@ from fairssl.experiments.checkpoints import Checkpoint
 from fairssl.experiments.folder import versions
 from fairssl.experiments.monitor import Monitor
 from fairssl.experiments.plan import Fit
+from fairssl.experiments.treating import corrector_of, weights_of
 from fairssl.text.tokens import tokens_of
 from fairssl.training.loop import Tick, TrainingData, predict, train
 
 
 def rows_of(fit: Fit, dataset: Dataset) -> Split:
     """The examples that a model gets with a label, and those it gets without."""
-    labeled, unlabeled = draw_split(dataset, fit.n_labeled, fit.seed, fit.n_unlabeled)
+    labeled, unlabeled = draw_split(dataset, fit.n_labeled, fit.seed, fit.n_unlabeled, fit.shares)
     if fit.role == "ideal":
         labeled = np.union1d(labeled, unlabeled)
     return Split(labeled, unlabeled[:0] if fit.method == "supervised" else unlabeled)
@@ -34,13 +35,6 @@ def inputs_of(
     if not dataset.is_text:
         return dataset.inputs[rows]
     return tokens_of(dataset, rows, fit.settings.text, torch.device(device), paraphrased=training)
-
-
-def weights_of(fit: Fit, dataset: Dataset, rows: np.ndarray) -> np.ndarray | None:
-    """Sampling weights that give each group among `rows` the same share, if the fit asks."""
-    if not (fit.settings.balanced and len(rows)):
-        return None
-    return 1 / dataset.count_by_group(rows)[dataset.groups[rows]]
 
 
 def train_fit(
@@ -57,14 +51,15 @@ def train_fit(
         teacher, _ = train_fit(
             fit.teacher, dataset, device, tick, checkpoint and checkpoint.teacher
         )
-    labeled, unlabeled = rows_of(fit, dataset)
+    labeled, unlabeled = split = rows_of(fit, dataset)
+    labeled_weights, unlabeled_weights = weights_of(fit, dataset, split)
     data = TrainingData(
         labeled=inputs_of(fit, dataset, labeled, device, training=True),
         labels=dataset.labels[labeled],
         unlabeled=inputs_of(fit, dataset, unlabeled, device, training=True),
         classes=len(dataset.class_names),
-        labeled_weights=weights_of(fit, dataset, labeled),
-        unlabeled_weights=weights_of(fit, dataset, unlabeled),
+        labeled_weights=labeled_weights,
+        unlabeled_weights=unlabeled_weights,
     )
     saved = checkpoint.saved if checkpoint else {}
     held_out = inputs_of(fit, dataset, dataset.validation, device)
@@ -76,6 +71,7 @@ def train_fit(
         fit.seed,
         device=device,
         teacher=teacher,
+        corrector=corrector_of(fit, dataset, split),
         observe=monitor,
         tick=tick,
         save=partial(checkpoint.save, monitor.history) if checkpoint else None,

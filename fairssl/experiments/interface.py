@@ -12,7 +12,7 @@ from typing import Any
 import pandas as pd
 
 from fairssl.datasets import Dataset, load_dataset
-from fairssl.datasets.splits import Budget
+from fairssl.datasets.splits import Budget, Shares
 from fairssl.errors import InputError, unknown_name
 from fairssl.experiments.recipes import (
     SCALES,
@@ -34,6 +34,8 @@ def compare(
     seeds: int | Sequence[int] = 3,
     scale: str = "quick",
     n_unlabeled: Budget | None = None,
+    shares: Shares = None,
+    treatment: str | Sequence[str] = "none",
     preset: str | None = None,
     settings: Mapping[str, Any] | None = None,
     out: str | Path | None = None,
@@ -47,11 +49,11 @@ def compare(
     dataset
         A `Dataset`, or anything that `load_dataset` takes.
     method
-        ``"self-training"``, ``"mixmatch"``, ``"uda"`` or, for text, ``"mixtext"``;
-        or a list of them.
+        ``"self-training"``, ``"mixmatch"``, ``"uda"``, ``"fixmatch"`` or, for text,
+        ``"mixtext"``; or a list of them.
     n_labeled
-        How many labels to reveal: a total, shared evenly among the groups, or
-        a count for each group by name. A list runs several budgets.
+        How many labels to reveal: a total, shared among the groups, or a
+        count for each group by name. A list runs several budgets.
     seeds
         A count, or a list of seeds. A seed draws the labelled set, the initial
         weights, the batches and the augmentation.
@@ -60,6 +62,13 @@ def compare(
     n_unlabeled
         Limits the unlabelled set, as a total or by group. By default it is the
         rest of the training part.
+    shares
+        How a total is shared among the groups. By default evenly; ``"natural"``
+        follows their sizes; ``[2, 1]`` gives the first half of the groups twice as
+        many as the second.
+    treatment
+        A change to the SSL model's training, such as ``"balance-labeled"`` or
+        ``"align-classes"``; or a list of them, which may include ``"none"``.
     preset
         The training settings to start from: ``"photos"``, ``"digits"``,
         ``"vectors"`` or ``"text"``. By default the kind of the inputs decides.
@@ -98,6 +107,8 @@ def compare(
             "methods": method,
             "n_labeled": n_labeled,
             "n_unlabeled": n_unlabeled,
+            "shares": shares,
+            "treatment": treatment,
             "seeds": seeds,
             "scale": scale,
             "preset": preset,

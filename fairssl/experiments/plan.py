@@ -2,13 +2,14 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import product
 from typing import Any
 
-from fairssl.datasets.splits import Budget, total
+from fairssl.datasets.splits import Budget, Shares, total
 from fairssl.experiments.presets import ROLES
 from fairssl.experiments.recipes import Recipe
+from fairssl.experiments.treatments import TREATMENTS, UNTREATED, Treatment
 from fairssl.settings import VERSIONS, Training
 
 
@@ -29,7 +30,9 @@ class Fit:
     seed: int
     n_labeled: Budget
     n_unlabeled: Budget | None
+    shares: Shares = None
     teacher: "Fit | None" = None
+    treatment: Treatment = UNTREATED
 
     @property
     def method(self) -> str:
@@ -45,13 +48,18 @@ class Fit:
         """All that determines the result on given data, less what is switched off."""
         # Models that cannot depend on a count leave it out, and so are shared.
         on_everything = self.role == "ideal" and self.n_unlabeled is None
+        correction = self.settings.correction.model_dump() | {"version": VERSIONS["corrections"]}
         return switched_on(
             {
                 "role": self.role,
                 "version": VERSIONS[self.method],
-                "settings": self.settings.model_dump(),
+                "settings": self.settings.model_dump(exclude={"correction"}),
                 "n_labeled": None if on_everything else self.n_labeled,
                 "n_unlabeled": None if self.role == "baseline" else self.n_unlabeled,
+                "shares": None if on_everything else self.shares,
+                # What a treatment does determines the model. Its name does not.
+                "treatment": asdict(self.treatment) | {"name": None},
+                "correction": self.treatment.rule and correction,
                 "teacher": self.teacher and self.teacher.description(),
             }
         ) | {"seed": self.seed}
@@ -76,7 +84,7 @@ class Comparison:
         return {
             "method": self.semi.role,
             "n_labeled": total(self.semi.n_labeled),
-            "treatment": "none",
+            "treatment": self.semi.treatment.name,
             "seed": self.semi.seed,
             "fits": {"baseline": self.baseline.key, "semi": self.semi.key, "ideal": self.ideal.key},
         }
@@ -87,12 +95,12 @@ def plan(recipe: Recipe, settings: dict[str, Training]) -> list[Comparison]:
     comparisons = []
     for seed, grid in product(recipe.seeds, recipe.grids):
         for budget in grid.n_labeled:
-            data = (seed, budget, grid.n_unlabeled)
+            data = (seed, budget, grid.n_unlabeled, grid.shares)
             baseline = Fit("baseline", settings["baseline"], *data)
             ideal = Fit("ideal", settings["ideal"], *data)
-            for method in grid.methods:
+            for method, treatment in product(grid.methods, grid.treatment):
                 teacher = baseline if method == "self-training" else None
-                semi = Fit(method, settings[method], *data, teacher)
+                semi = Fit(method, settings[method], *data, teacher, TREATMENTS[treatment])
                 comparisons.append(Comparison(baseline, semi, ideal))
     return comparisons
 

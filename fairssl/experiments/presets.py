@@ -13,7 +13,7 @@ from fairssl.experiments.recipes import (
     shipped_names,
     validate,
 )
-from fairssl.settings import SETTINGS, TABLES, Training
+from fairssl.settings import SETTINGS, TABLES, Training, View
 
 PRESETS = SHIPPED / "presets"
 # The method that trains each model of a comparison.
@@ -67,7 +67,8 @@ def check_keys(table: dict[str, Any]) -> None:
             kind = "a single value" if isinstance(value, dict) else "a table of settings"
             raise InputError(f"`{key}` must be {kind}, not {value!r}.")
         if key in TABLES:
-            validate(TABLES[key], value, where="text " if key == "text" else f"{key} view ")
+            view = TABLES[key] is View
+            validate(TABLES[key], value, where=f"{key} view " if view else f"{key} ")
         for name in value if key in ROLES else []:
             if name in SHARED:
                 raise InputError(

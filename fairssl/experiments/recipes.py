@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Callable, Mapping
+from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -12,6 +13,7 @@ from pydantic import Field, ValidationError
 from fairssl.datasets import BUILT_IN
 from fairssl.datasets.splits import Budget, total
 from fairssl.errors import InputError, unknown_name
+from fairssl.experiments.treatments import TREATMENTS
 from fairssl.settings import SETTINGS, TABLES, Strict
 
 FORMAT = 1
@@ -24,11 +26,13 @@ Model = TypeVar("Model", bound=Strict)
 
 
 class Grid(Strict):
-    """Some methods, each to be run with each of some budgets."""
+    """Some methods, each to be run with each of some budgets and treatments."""
 
     methods: Annotated[list[str], Field(min_length=1)]
     n_labeled: Annotated[list[Any], Field(min_length=1)]
     n_unlabeled: Any = None
+    shares: Any = None
+    treatment: Annotated[list[str], Field(min_length=1)] = ["none"]
 
 
 class Recipe(Grid):
@@ -130,24 +134,28 @@ def make_recipe(values: Mapping[str, Any]) -> Recipe:
     recipe = validate(Recipe, values)
     refuse_repeats("`seeds`", recipe.seeds)
     experiments = [experiment for grid in recipe.grids for experiment in check_grid(grid)]
-    refuse_repeats("The recipe", experiments)  # a table tells them apart by these two alone
+    refuse_repeats("The recipe", experiments)  # a table tells them apart by these alone
     return recipe
 
 
 def with_lists(grid: dict[str, Any]) -> dict[str, Any]:
-    """Let one method or budget stand for a list of one."""
+    """Let one method, budget or treatment stand for a list of one."""
     return grid | {
         key: [grid[key]]
-        for key in ("methods", "n_labeled")
+        for key in ("methods", "n_labeled", "treatment")
         if not isinstance(grid.get(key, []), list)
     }
 
 
 def check_grid(grid: Grid) -> list[str]:
-    """Refuse unknown methods and bad budgets, and name the grid's experiments."""
+    """Refuse unknown names and bad budgets, and name the grid's experiments."""
     for method in grid.methods:
         if method not in METHODS:
             raise unknown_name("method", method, METHODS)
+    for treatment in grid.treatment:
+        if treatment not in TREATMENTS:
+            raise unknown_name("treatment", treatment, TREATMENTS)
+    check_shares(grid)
     for budget in grid.n_labeled:
         check_budget("n_labeled", budget)
     if grid.n_unlabeled is not None:
@@ -155,7 +163,25 @@ def check_grid(grid: Grid) -> list[str]:
     totals = [total(budget) for budget in grid.n_labeled]
     refuse_repeats("`methods`", grid.methods)
     refuse_repeats("`n_labeled`", totals)
-    return [f"{method} with {count} labels" for method in grid.methods for count in totals]
+    refuse_repeats("`treatment`", grid.treatment)
+    return [
+        f"{method} with {count} labels" + (f" and {treatment}" if treatment != "none" else "")
+        for method, count, treatment in product(grid.methods, totals, grid.treatment)
+    ]
+
+
+def check_shares(grid: Grid) -> None:
+    """Refuse anything but "natural" or a list of whole numbers, and shares of no total."""
+    if (shares := grid.shares) is None:
+        return
+    whole = type(shares) is list and all(type(n) is int and 1 <= n <= 10**6 for n in shares)
+    if not (shares and (whole or shares == "natural")):
+        raise InputError(
+            '`shares` takes "natural", or a list of whole numbers from 1 to 1,000,000 such as '
+            f"[2, 1], not {shares!r:.60}. Leave it out for even shares."
+        )
+    if not any(type(budget) is int for budget in [*grid.n_labeled, grid.n_unlabeled]):
+        raise InputError("`shares` divides a total, but the counts are already given by group.")
 
 
 def refuse_repeats(where: str, items: list) -> None:

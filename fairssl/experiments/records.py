@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fairssl.datasets.dataset import implies_labels
 from fairssl.errors import InputError, unknown_name
 from fairssl.experiments.folder import SUMMARY, fit_path, read_examples, read_fit, read_index
 from fairssl.summaries.folder import read_summary
@@ -151,9 +152,14 @@ def splits(stored: Stored) -> Iterator[dict[str, Any]]:
 
 
 def provenance(stored: Stored) -> Iterator[dict[str, Any]]:
-    """The settings, versions, device and cost of each model."""
+    """The settings, versions, device and cost of each model, and whether it was an oracle."""
+    revealing = implies_labels(stored.examples["group"], stored.examples["label"])
     for model, fit in stored.fits.items():
         facts = json.loads(fit["provenance"].item())
+        # A fit's description names only what is switched on.
+        switched_on = facts["settings"]["settings"] | facts["settings"].get("treatment", {})
+        reads_groups = "balanced" in switched_on or "balance_unlabeled" in switched_on
+        facts["oracle"] = revealing and reads_groups and model == "semi"
         yield {"model": [model]} | {name: [value] for name, value in facts.items()}
 
 

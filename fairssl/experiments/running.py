@@ -9,8 +9,9 @@ import numpy as np
 from tqdm import tqdm
 
 from fairssl.datasets import Dataset, load_dataset
-from fairssl.datasets.splits import draw_split, shortfalls, total
-from fairssl.errors import InputError, TrainingError, shortened, shown
+from fairssl.datasets.splits import total
+from fairssl.errors import InputError, TrainingError, shortened
+from fairssl.experiments.cautions import cautions
 from fairssl.experiments.checkpoints import Checkpoint
 from fairssl.experiments.cluster import connect, train_on_cluster
 from fairssl.experiments.folder import is_stored, read_fit, start_record, store_fit, tidy
@@ -18,6 +19,7 @@ from fairssl.experiments.plan import Fit, distinct_fits, plan
 from fairssl.experiments.presets import default_preset, resolve
 from fairssl.experiments.recipes import Recipe
 from fairssl.experiments.suitability import check_suits
+from fairssl.experiments.treatments import UNTREATED
 from fairssl.experiments.workers import Ended, train_in_processes, train_in_turn
 from fairssl.training.devices import choose_device, device_name
 
@@ -42,8 +44,10 @@ def run_recipe(
     dataset = dataset or load_dataset(recipe.dataset)
     comparisons = plan(recipe, resolve(recipe, recipe.preset or default_preset(dataset)))
     fits = distinct_fits(comparisons)
-    check_budgets([each.semi for each in comparisons], dataset)
+    notes = [note for each in comparisons for note in cautions(each.semi, dataset)]
     check_suits(fits, dataset)
+    for note in dict.fromkeys(notes):
+        warnings.warn(note, stacklevel=2)
 
     with ExitStack() as stack:
         client = None if scheduler is None else stack.enter_context(closing(connect(scheduler)))
@@ -75,24 +79,6 @@ def run_recipe(
     for fit in fits:
         tidy(folder, fit.key)
         warn_of_failure(fit, read_fit(folder, fit.key))
-
-
-def check_budgets(fits: list[Fit], dataset: Dataset) -> None:
-    """Refuse a budget that cannot be met, and say which groups fall short of their share."""
-    notes = []
-    for fit in fits:
-        labeled, unlabeled = draw_split(dataset, fit.n_labeled, fit.seed, fit.n_unlabeled)
-        parts = [(fit.n_labeled, labeled, "labels")]
-        parts += [(fit.n_unlabeled, unlabeled, "unlabelled examples")] if fit.n_unlabeled else []
-        for budget, rows, kind in parts:
-            if short := shortfalls(dataset, budget, rows):
-                given = " and ".join(f"{shown(name)} gives {n:,}" for name, n in short.items())
-                notes.append(
-                    f"Some groups are too small for their share of {total(budget):,} {kind}: "
-                    f"{shortened(given, 300)}. The others make up the total."
-                )
-    for note in dict.fromkeys(notes):
-        warnings.warn(note, stacklevel=2)
 
 
 def store_all(ended: Iterator[Ended], folder: Path, bar: tqdm) -> list[tuple[Fit, BaseException]]:
@@ -128,7 +114,8 @@ def cause(error: BaseException, length: int) -> str:
 def name_of(fit: Fit) -> str:
     """Tell a fit from the others of its recipe."""
     labels = "" if fit.role == "ideal" else f" with {total(fit.n_labeled):,} labels"
-    return f"The {fit.role} model of seed {fit.seed}{labels}"
+    treated = "" if fit.treatment == UNTREATED else f" and {fit.treatment.name}"
+    return f"The {fit.role} model of seed {fit.seed}{labels}{treated}"
 
 
 def warn_of_failure(fit: Fit, arrays: dict[str, np.ndarray]) -> None:

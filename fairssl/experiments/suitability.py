@@ -1,9 +1,10 @@
 """Refusing, before any training, the settings that a data set cannot take."""
 
 from fairssl.datasets import Dataset
-from fairssl.errors import InputError
+from fairssl.datasets.dataset import implies_labels
+from fairssl.errors import InputError, unknown_name
 from fairssl.experiments.plan import Fit
-from fairssl.settings import Text, Training, View
+from fairssl.settings import FixMatch, Text, Training, View
 from fairssl.text.layers import take_apart
 from fairssl.text.tokens import tokenise
 
@@ -12,7 +13,7 @@ FEWEST_TOKENS = 4
 
 
 def check_suits(fits: list[Fit], dataset: Dataset) -> None:
-    """Refuse a method, a network or an augmentation that these inputs cannot take."""
+    """Refuse a method, a treatment, a network or an augmentation that these inputs cannot take."""
     for fit in fits:
         if fit.method == ("mixmatch" if dataset.is_text else "mixtext"):
             kind, other = ("texts", "mixtext") if dataset.is_text else ("not texts", "mixmatch")
@@ -21,9 +22,36 @@ def check_suits(fits: list[Fit], dataset: Dataset) -> None:
                 f"of {fit.method!r}."
             )
         (check_text if dataset.is_text else check_numbers)(fit.settings, dataset)
+        check_treatment(fit, dataset)
     if dataset.is_text:  # all fits share the encoder, and it is slow to load
         take_apart(fits[0].settings.text)
         tokenise([""], fits[0].settings.text)
+
+
+def check_treatment(fit: Fit, dataset: Dataset) -> None:
+    """Refuse a treatment that would do nothing, or would read the hidden labels."""
+    treatment, name = fit.treatment, fit.treatment.name
+    if treatment.balance_labeled and fit.settings.balanced:
+        raise InputError(
+            f"{name} would change nothing, since `balanced` already draws from every group "
+            "equally often. Set balanced = false."
+        )
+    if treatment.rule in ("thresholds", "debias") and not isinstance(fit.settings, FixMatch):
+        raise InputError(
+            f"{name} needs the method 'uda' or 'fixmatch', not {fit.method!r}. "
+            "align-classes works with every method."
+        )
+    if treatment.by_group and implies_labels(dataset.known_groups(), dataset.labels):
+        raise InputError(
+            f"Each group of {dataset.name} has a single class, so {name} would give the model "
+            "the hidden labels. Use align-classes."
+        )
+    if treatment.rule and (prior := fit.settings.correction.prior):
+        classes = [str(each) for each in dataset.class_names]
+        if unknown := [each for each in prior if each not in classes]:
+            raise unknown_name("class", unknown[0], classes)
+        if missing := [each for each in classes if each not in prior]:
+            raise InputError(f"The prior must name every class, but {missing[0]!r} has no share.")
 
 
 def views_of(settings: Training) -> list[View]:

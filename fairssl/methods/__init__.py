@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from fairssl.methods.fixmatch import fixmatch_loss
 from fairssl.methods.mixmatch import mixmatch_loss
 from fairssl.methods.mixtext import mixtext_loss
 from fairssl.methods.self_training import self_training_loss
@@ -16,4 +17,5 @@ LOSSES: dict[str, Callable[[Step, Any], Outcome]] = {
     "mixmatch": mixmatch_loss,
     "uda": uda_loss,
     "mixtext": mixtext_loss,
+    "fixmatch": fixmatch_loss,
 }

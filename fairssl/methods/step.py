@@ -24,9 +24,11 @@ class Step:
         The stream for augmentation and mixing.
     progress
         The fraction of training that is done, from 0 to 1.
-    adjust
-        The hook on pseudo-labels. It maps the guessed probabilities to new
-        ones, before any sharpening or masking.
+    adjust, threshold, shift
+        Hooks for a correction, which change nothing by default. `adjust` maps the
+        guessed probabilities to new ones, before any sharpening or masking.
+        `threshold` gives the confidence that each guess must exceed. `shift` moves
+        the logits that learn from the guesses.
     teacher
         A frozen model, for self-training.
     labeled_share
@@ -40,6 +42,8 @@ class Step:
     random: np.random.Generator
     progress: float = 1.0
     adjust: Callable[[Tensor], Tensor] = lambda probabilities: probabilities
+    threshold: Callable[[float, Tensor], Tensor | float] = lambda fixed, guesses: fixed
+    shift: Callable[[Tensor], Tensor] = lambda logits: logits
     teacher: nn.Module | None = None
     labeled_share: float = 1.0
 

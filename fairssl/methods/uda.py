@@ -16,7 +16,8 @@ def uda_loss(step: Step, settings: UDA) -> Outcome:
     """Cross-entropy on the labels, plus a masked KL divergence between two views."""
     weak = augment(step.unlabeled, settings.weak, step.random)
     guesses = step.adjust(guess(step.model, weak))
-    kept = guesses.amax(dim=1) > settings.threshold  # judged before sharpening
+    # Confidence is judged before sharpening.
+    kept = guesses.amax(dim=1) > step.threshold(settings.threshold, guesses)
     pseudo_labels = sharpen(guesses, settings.temperature)
 
     labeled = weak_and_strong(step.labeled, settings, step.random)
@@ -27,7 +28,7 @@ def uda_loss(step: Step, settings: UDA) -> Outcome:
 
     ceiling = annealing_ceiling(settings.annealing, step.progress, logits.shape[1])
     labeled_loss = annealed_cross_entropy(labeled_logits, step.targets, ceiling)
-    predicted = strong_logits.log_softmax(dim=1)
+    predicted = step.shift(strong_logits).log_softmax(dim=1)
     divergence = functional.kl_div(predicted, pseudo_labels, reduction="none")
     # The mean is over the whole batch: few confident guesses give a small loss.
     unlabeled_loss = (divergence.sum(dim=1) * kept).mean()

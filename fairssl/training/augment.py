@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from fairssl.settings import UDA, Supervised, View
+from fairssl.settings import FixMatch, Supervised, View
 from fairssl.training.devices import like
 from fairssl.training.operations import GREY, random_operations
 
@@ -33,7 +33,7 @@ def augment(inputs: Tensor, view: View, random: np.random.Generator) -> Tensor:
 
 
 def weak_and_strong(
-    inputs: Tensor, settings: Supervised | UDA, random: np.random.Generator
+    inputs: Tensor, settings: Supervised | FixMatch, random: np.random.Generator
 ) -> Tensor:
     """Give a share of a shuffled batch the strong view, and the rest the weak one."""
     count = round(settings.strong_share * len(inputs))

@@ -20,13 +20,22 @@ class Learner:
     ----------
     model, average
         The live network, and the moving average of its weights.
+    corrector
+        What corrects the pseudo-labels, if anything does.
     random
         The stream for augmentation and mixing.
     done
         The number of steps so far.
     """
 
-    def __init__(self, network: nn.Sequential, settings: Training, seed: int) -> None:
+    def __init__(
+        self,
+        network: nn.Sequential,
+        settings: Training,
+        seed: int,
+        corrector: nn.Module | None = None,
+    ) -> None:
+        self.corrector = corrector
         precision = precision_of(next(network.parameters()).device, settings.mixed_precision)
         model = network if precision == torch.float32 else MixedPrecision(network, precision)
         self.average = copy.deepcopy(Mirrored(model) if settings.mirror else model)

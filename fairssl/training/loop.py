@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -13,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fairssl.methods import LOSSES, Step
+from fairssl.methods.corrections import Corrector
 from fairssl.randomness import stream
 from fairssl.settings import Training
 from fairssl.training.devices import as_inputs, like, repeatable, seeded
@@ -52,7 +52,6 @@ class Guesses(NamedTuple):
 
 
 Observer = Callable[[int, nn.Module, list[Guesses]], None]
-PseudoLabelHook = Callable[[Tensor, Tensor], Tensor]
 Tick = Callable[[int], object]
 
 
@@ -65,7 +64,7 @@ def train(
     *,
     device: torch.device | str = "cpu",
     teacher: nn.Module | None = None,
-    hook: PseudoLabelHook | None = None,
+    corrector: Corrector | None = None,
     observe: Observer | None = None,
     tick: Tick | None = None,
     save: Callable[[dict[str, Any]], None] | None = None,
@@ -81,9 +80,8 @@ def train(
         What to train on, the source of every random choice, and where.
     teacher
         The frozen model that self-training learns from.
-    hook
-        Called with a batch's guessed probabilities, (batch, classes), and its
-        positions in the unlabelled set. The method uses what it returns.
+    corrector
+        Corrects the pseudo-labels. Training changes its running sums.
     observe
         Called `settings.evaluations` times with the number of steps done, the
         averaged model, and the pseudo-labels since the last call.
@@ -96,9 +94,8 @@ def train(
     # Every fit has labelled inputs, so those set the whitening: a baseline then
     # owes nothing to unlabelled data, and starts from the same weights as SSL.
     sample = as_inputs(torch.tensor(data.labeled[:: 1 + len(data.labeled) // 5000]))
-    learner = Learner(
-        build_network(settings, sample, data.classes, seed).to(device), settings, seed
-    )
+    network = build_network(settings, sample, data.classes, seed).to(device)
+    learner = Learner(network, settings, seed, corrector and corrector.to(device))
     if resume is not None:
         learner.restore(resume)
 
@@ -129,9 +126,9 @@ def train(
             unlabeled=as_inputs(unlabeled.index_select(0, positions)),
             random=learner.random,
             progress=learner.done / settings.steps,
-            adjust=partial(_adjust, hook, positions),
             teacher=teacher,
             labeled_share=len(labeled) / (len(labeled) + len(unlabeled)),
+            **(corrector.hooks(positions) if corrector else {}),
         )
         # Dropout draws from torch's own stream, which a checkpoint does not hold.
         dropout = settings.text.dropout and seeded(int(step.random.integers(2**63)), rows.device)
@@ -157,10 +154,6 @@ def train(
             if save is not None and learner.done < settings.steps:
                 save(learner.state())
     return learner.average
-
-
-def _adjust(hook: PseudoLabelHook | None, positions: Tensor, probabilities: Tensor) -> Tensor:
-    return probabilities if hook is None else hook(probabilities, positions)
 
 
 @repeatable()

@@ -1,0 +1,44 @@
+"""Treatments: changes to an SSL model's training that may share its gains more evenly.
+
+The baseline and the ideal model are never treated, so all of a labelled set's
+ratios have one denominator.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Treatment:
+    """What one treatment does.
+
+    Attributes
+    ----------
+    balance_labeled, balance_unlabeled
+        Draw those examples from every group equally often.
+    rule
+        How the pseudo-labels are corrected, if they are.
+    by_group
+        Correct them within each known group.
+    """
+
+    name: str
+    balance_labeled: bool = False
+    balance_unlabeled: bool = False
+    rule: Literal["align", "thresholds", "debias"] | None = None
+    by_group: bool = False
+
+
+UNTREATED = Treatment("none")
+TREATMENTS = {
+    treatment.name: treatment
+    for treatment in (
+        UNTREATED,
+        Treatment("balance-labeled", balance_labeled=True),
+        Treatment("balance-both", balance_labeled=True, balance_unlabeled=True),
+        Treatment("align-classes", rule="align"),
+        Treatment("align-groups", rule="align", by_group=True),
+        Treatment("adaptive-thresholds", rule="thresholds"),
+        Treatment("debiased-logits", rule="debias"),
+    )
+}
