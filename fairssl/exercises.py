@@ -178,6 +178,37 @@ CASES = {
         ),
         Case(([[[1.0], [2.0], [6.0]]], [3]), [[3]]),
     ],
+    "10.2": [
+        Case(
+            ([0, 0, 0, 1],),
+            [1 / 6, 1 / 6, 1 / 6, 1 / 2],
+            {
+                "Those are the weights. Rescale them to sum to 1.": [1 / 3, 1 / 3, 1 / 3, 1],
+                "That favours the large group. Divide by the size.": [0.3, 0.3, 0.3, 0.1],
+            },
+            hint="Give one chance for each example, not for each group.",
+        ),
+        Case(([2, 0, 2],), [0.25, 0.5, 0.25], hint="Only the groups that occur get a share."),
+    ],
+    "11.2": [
+        Case(
+            ([[0.4, 0.6], [0.1, 0.9]], [0.5, 0.5]),
+            [[2 / 3, 1 / 3], [0.25, 0.75]],
+            {
+                "Rescale each row to sum to 1.": [[0.8, 0.4], [0.2, 0.6]],
+                "Divide by the excess: multiplying helps the favourite.": [
+                    [2 / 11, 9 / 11],
+                    [1 / 28, 27 / 28],
+                ],
+            },
+            hint="The excess is the mean of the guesses over axis 0, divided by the prior.",
+        ),
+        Case(
+            ([[0.4, 0.6], [0.1, 0.9]], [0.25, 0.75]),
+            [[0.4, 0.6], [0.1, 0.9]],
+            hint="Use the prior: guesses that already match it do not change.",
+        ),
+    ],
     "12.2": [
         Case(
             ([[3, 1, 2, 4], [1, 1, 3, 5]],),

@@ -7,7 +7,7 @@ say) leaves the draws of the others as they were.
 import numpy as np
 
 # Records depend on these numbers: add streams, but never renumber them.
-STREAMS = {"split": 0, "weights": 1, "labeled": 2, "unlabeled": 3, "augmentation": 4}
+STREAMS = {"split": 0, "weights": 1, "labeled": 2, "unlabeled": 3, "augmentation": 4, "clusters": 5}
 
 
 def stream(seed: int, purpose: str) -> np.random.Generator:

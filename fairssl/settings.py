@@ -104,12 +104,15 @@ class Correction(Strict):
         How much of the running mean of the guesses is carried over at each step.
     alignment, debiasing
         The strength of distribution alignment, and of debiased logits.
+    clusters
+        How many clusters ``align-clusters`` finds. 0 means five for each class.
     """
 
     prior: dict[str, Annotated[float, Field(ge=1e-9, le=1e9)]] = {}
     decay: Annotated[float, Field(ge=0, lt=1)] = 0.99
     alignment: NonNegative = 1.0
     debiasing: NonNegative = 0.4
+    clusters: Annotated[int, Field(ge=0, le=1000)] = 0
 
 
 class Training(Strict):

@@ -5,14 +5,20 @@ from itertools import islice, pairwise
 
 import numpy as np
 import pytest
+import torch
 
 import fairssl
 from fairssl.datasets.splits import draw_split
 from fairssl.experiments.fitting import rows_of, train_fit
-from fairssl.experiments.treating import corrector_of, weights_of
+from fairssl.experiments.hidden_groups import features_and_guesses, find_clusters
+from fairssl.experiments.treating import cluster_corrector, corrector_of, weights_of
 from fairssl.experiments.treatments import TREATMENTS
+from fairssl.training.devices import as_inputs
+from fairssl.training.loop import TrainingData
+from fairssl.training.networks import Mirrored, build_network
+from fairssl.training.precision import MixedPrecision
 from fairssl.training.sampling import batches
-from tests.helpers import BRIEF, brief_compare, fits_by_role, same_weights
+from tests.helpers import BRIEF, brief_compare, fits_by_role, photos, same_weights, small
 
 UNEVEN = {"n_labeled": 60, "n_unlabeled": 300, "shares": [5, 1]}
 
@@ -75,12 +81,25 @@ def test_a_treatment_changes_the_model_and_reads_no_hidden_label(parity, treatme
 @pytest.mark.parametrize("method", ["self-training", "mixmatch", "uda", "fixmatch", "mixtext"])
 def test_every_method_takes_treatments_and_shares_its_baseline(parity, remarks, method):
     names = ["none", "balance-labeled", "balance-both", "align-classes", "align-groups"]
+    names += ["align-clusters", "debiased-logits"]
     dataset = remarks if method == "mixtext" else parity
     settings = BRIEF | {"balanced": False}
     table = brief_compare(dataset, method, treatment=names, settings=settings, out="run")
     assert table["treatment"].unique().tolist() == names
     assert (table.groupby("example")[["baseline", "ideal"]].nunique() == 1).all(axis=None)
     assert len(list(fairssl.benefit_ratio(table, by="treatment").overall.index)) == len(names)
+
+
+@pytest.mark.parametrize("method", ["self-training", "mixmatch", "uda", "fixmatch", "mixtext"])
+def test_every_method_shifts_its_logits_when_it_debiases(digits, remarks, method):
+    dataset, preset = (remarks, "text") if method == "mixtext" else (digits, "digits")
+    # At one strength the two rules correct the guesses alike, so only the shift differs.
+    settings = BRIEF | {"correction": {"alignment": 1.0, "debiasing": 1.0}}
+    aligned, debiased = (
+        train_fit(fits_by_role(preset, treatment=name, quick=settings)[method], dataset)[0]
+        for name in ("align-classes", "debiased-logits")
+    )
+    assert not same_weights(aligned, debiased)
 
 
 def test_the_prior_is_the_labelled_mix_unless_one_is_stated(digits):
@@ -91,6 +110,39 @@ def test_the_prior_is_the_labelled_mix_unless_one_is_stated(digits):
     assert prior() == pytest.approx([10 / 60] * 5 + [2 / 60] * 5, abs=0.002)
     stated = {str(digit): digit + 1 for digit in reversed(range(10))}
     assert prior(quick={"correction": {"prior": stated}}) == pytest.approx(np.arange(1, 11) / 55)
+
+
+def test_clusters_find_groups_that_differ_in_direction():
+    random = np.random.default_rng(0)
+    groups = np.arange(90) % 3
+    features = (np.eye(3)[groups] + 0.05 * random.random((90, 3))) * random.uniform(1, 50, (90, 1))
+    clusters = find_clusters(features, 3, seed=0)
+    assert len(set(zip(groups, clusters, strict=True))) == len(set(clusters)) == 3
+    assert len(find_clusters(features[:2], 3, seed=0)) == 2  # more clusters than examples
+
+
+@pytest.mark.parametrize("wrap", [Mirrored, lambda model: MixedPrecision(model, torch.bfloat16)])
+def test_the_features_are_what_the_last_layer_reads(wrap):
+    pixels, _ = photos(130)  # more than one chunk
+    network = build_network(small("uda"), as_inputs(torch.tensor(pixels)), 3, seed=0).eval()
+    features, guesses = features_and_guesses(wrap(network), pixels)
+    assert np.allclose(network[-1](torch.tensor(features)).softmax(1).detach(), guesses, atol=1e-6)
+
+
+def test_a_cluster_s_prior_is_the_baseline_s_mean_guess_there():
+    inputs = np.repeat(np.eye(2, dtype=np.float32), 50, axis=0)
+    baseline = torch.nn.Linear(2, 2, bias=False)
+    baseline.weight.data = torch.tensor([[0.9, 0.3], [0.1, 0.7]]).log()
+    fit = fits_by_role(treatment="align-clusters", quick={"correction": {"clusters": 2}})["uda"]
+    corrector = cluster_corrector(fit, TrainingData(inputs, np.zeros(100), inputs, 2), baseline)
+    priors = corrector.prior[corrector.groups[[0, -1]]]
+    assert np.allclose(priors, np.array([[45.5, 5.5], [15.5, 35.5]]) / 51)
+
+
+def test_a_treatment_s_name_is_no_part_of_a_key():
+    fit = fits_by_role(treatment="align-classes")["uda"]
+    renamed = dataclasses.replace(fit.treatment, name="other")
+    assert dataclasses.replace(fit, treatment=renamed).key == fit.key != fits_by_role()["uda"].key
 
 
 def test_a_group_without_labels_gets_a_warning(parity):
@@ -109,16 +161,26 @@ def test_balancing_both_is_an_oracle_only_where_groups_give_labels_away(digits, 
     assert not fairssl.load_record("parity", "provenance")["oracle"].any()
 
 
+def test_the_setting_balanced_is_an_oracle_too(digits):
+    with pytest.warns(UserWarning, match="`balanced` is an oracle"):
+        brief_compare(digits, settings=BRIEF | {"balanced": True}, out="run")
+    assert fairssl.load_record("run", "provenance").query("oracle")["model"].tolist() == ["semi"]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"treatment": "balance-labelled"}, "balance-labeled"),
         ({"treatment": ["none", "none"]}, "`treatment`"),
-        ({"treatment": "debiased-logits"}, "needs the method"),
+        ({"treatment": "adaptive-thresholds"}, "needs the method"),
         ({"treatment": "align-groups"}, "hidden labels"),
         ({"treatment": "balance-labeled", "settings": {"balanced": True}}, "change nothing"),
         ({"treatment": "align-classes", "settings": {"correction": {"prior": {"0": 1}}}}, "every"),
         ({"treatment": "align-classes", "settings": {"correction": {"prior": {"x": 1}}}}, "'x'"),
+        (
+            {"treatment": "align-clusters", "settings": {"correction": {"prior": {"0": 1}}}},
+            "ignore",
+        ),
         ({"settings": {"correction": {"prior": {"0": 0}}}}, "prior"),
         ({"shares": [1, 2, 3]}, "3 equal runs"),
         ({"shares": [1, 0]}, "whole numbers"),

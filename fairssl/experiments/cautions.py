@@ -8,7 +8,7 @@ from fairssl.datasets import Dataset
 from fairssl.datasets.dataset import implies_labels
 from fairssl.datasets.splits import Split, draw_split, shortfalls, total
 from fairssl.errors import shortened, shown
-from fairssl.experiments.plan import Fit
+from fairssl.experiments.plan import Fit, reads_unlabeled_groups
 
 
 def cautions(fit: Fit, dataset: Dataset) -> list[str]:
@@ -33,18 +33,17 @@ def on_shortfalls(fit: Fit, dataset: Dataset, split: Split) -> Iterator[str]:
 
 def on_balancing(fit: Fit, dataset: Dataset, split: Split) -> Iterator[str]:
     """Say where balancing cannot work, and where it works by cheating."""
-    treatment = fit.treatment
-    balanced = {"labelled": treatment.balance_labeled, "unlabelled": treatment.balance_unlabeled}
-    for (kind, asked), rows in zip(balanced.items(), split, strict=True):
+    for kind, balanced, rows in zip(("labelled", "unlabelled"), fit.balanced, split, strict=True):
         absent = np.flatnonzero(dataset.count_by_group(rows) == 0)
-        if (asked or fit.settings.balanced) and len(absent):
+        if balanced and len(absent):
             names = shortened(", ".join(shown(dataset.group_names[each]) for each in absent), 300)
             yield (
                 f"With {total(fit.n_labeled):,} labels, some groups have no {kind} example to "
                 f"draw: {names}. Only the others are balanced."
             )
-    if treatment.balance_unlabeled and implies_labels(dataset.groups, dataset.labels):
+    if reads_unlabeled_groups(fit.description()) and implies_labels(dataset.groups, dataset.labels):
+        cause = "`balanced`" if fit.settings.balanced else fit.treatment.name
         yield (
-            f"{treatment.name} is an oracle on {dataset.name}: it reads the groups of the "
+            f"{cause} is an oracle on {dataset.name}: it reads the groups of the "
             "unlabelled examples, and those give their labels away."
         )

@@ -15,7 +15,8 @@ from fairssl.experiments.checkpoints import Checkpoint
 from fairssl.experiments.folder import versions
 from fairssl.experiments.monitor import Monitor
 from fairssl.experiments.plan import Fit
-from fairssl.experiments.treating import corrector_of, weights_of
+from fairssl.experiments.treating import cluster_corrector, corrector_of, weights_of
+from fairssl.methods.corrections import Corrector
 from fairssl.text.tokens import tokens_of
 from fairssl.training.loop import Tick, TrainingData, predict, train
 
@@ -61,6 +62,11 @@ def train_fit(
         labeled_weights=labeled_weights,
         unlabeled_weights=unlabeled_weights,
     )
+    corrector: Corrector | None
+    if teacher is not None and fit.treatment.by_cluster:
+        corrector = cluster_corrector(fit, data, teacher)
+    else:
+        corrector = corrector_of(fit, dataset, split)
     saved = checkpoint.saved if checkpoint else {}
     held_out = inputs_of(fit, dataset, dataset.validation, device)
     monitor = Monitor(dataset, held_out, unlabeled, saved.get("history", {}))
@@ -71,7 +77,7 @@ def train_fit(
         fit.seed,
         device=device,
         teacher=teacher,
-        corrector=corrector_of(fit, dataset, split),
+        corrector=corrector,
         observe=monitor,
         tick=tick,
         save=partial(checkpoint.save, monitor.history) if checkpoint else None,

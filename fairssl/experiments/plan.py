@@ -22,7 +22,7 @@ class Fit:
     role
         ``"baseline"``, ``"ideal"`` or the name of an SSL method.
     teacher
-        For self-training, the baseline that labels the unlabelled set.
+        The baseline, where it must first label or cluster the unlabelled set.
     """
 
     role: str
@@ -43,6 +43,12 @@ class Fit:
     def steps(self) -> int:
         """All the training steps that it takes, its teacher's included."""
         return self.settings.steps + (self.teacher.steps if self.teacher else 0)
+
+    @property
+    def balanced(self) -> tuple[bool, bool]:
+        """Whether its labelled and its unlabelled batches draw from every group equally often."""
+        always, treatment = self.settings.balanced, self.treatment
+        return always or treatment.balance_labeled, always or treatment.balance_unlabeled
 
     def description(self) -> dict[str, Any]:
         """All that determines the result on given data, less what is switched off."""
@@ -98,9 +104,10 @@ def plan(recipe: Recipe, settings: dict[str, Training]) -> list[Comparison]:
             data = (seed, budget, grid.n_unlabeled, grid.shares)
             baseline = Fit("baseline", settings["baseline"], *data)
             ideal = Fit("ideal", settings["ideal"], *data)
-            for method, treatment in product(grid.methods, grid.treatment):
-                teacher = baseline if method == "self-training" else None
-                semi = Fit(method, settings[method], *data, teacher, TREATMENTS[treatment])
+            for method, name in product(grid.methods, grid.treatment):
+                treatment = TREATMENTS[name]
+                teacher = baseline if method == "self-training" or treatment.by_cluster else None
+                semi = Fit(method, settings[method], *data, teacher, treatment)
                 comparisons.append(Comparison(baseline, semi, ideal))
     return comparisons
 
@@ -109,6 +116,12 @@ def distinct_fits(comparisons: list[Comparison]) -> list[Fit]:
     """List each model once, however many comparisons share it."""
     fits = [fit for each in comparisons for fit in (each.baseline, each.ideal, each.semi)]
     return list({fit.key: fit for fit in fits}.values())
+
+
+def reads_unlabeled_groups(description: dict[str, Any]) -> bool:
+    """Whether an SSL model with this description balances its unlabelled batches by group."""
+    options = description["settings"] | description.get("treatment", {})
+    return "balanced" in options or "balance_unlabeled" in options  # absent when switched off
 
 
 def switched_on(values: dict[str, Any]) -> dict[str, Any]:

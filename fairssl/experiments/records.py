@@ -13,6 +13,7 @@ import pandas as pd
 from fairssl.datasets.dataset import implies_labels
 from fairssl.errors import InputError, unknown_name
 from fairssl.experiments.folder import SUMMARY, fit_path, read_examples, read_fit, read_index
+from fairssl.experiments.plan import reads_unlabeled_groups
 from fairssl.summaries.folder import read_summary
 
 SHIPPED = Path(__file__).parents[1] / "records"
@@ -156,10 +157,8 @@ def provenance(stored: Stored) -> Iterator[dict[str, Any]]:
     revealing = implies_labels(stored.examples["group"], stored.examples["label"])
     for model, fit in stored.fits.items():
         facts = json.loads(fit["provenance"].item())
-        # A fit's description names only what is switched on.
-        switched_on = facts["settings"]["settings"] | facts["settings"].get("treatment", {})
-        reads_groups = "balanced" in switched_on or "balance_unlabeled" in switched_on
-        facts["oracle"] = revealing and reads_groups and model == "semi"
+        reads_groups = model == "semi" and reads_unlabeled_groups(facts["settings"])
+        facts["oracle"] = revealing and reads_groups
         yield {"model": [model]} | {name: [value] for name, value in facts.items()}
 
 

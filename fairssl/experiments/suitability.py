@@ -36,10 +36,10 @@ def check_treatment(fit: Fit, dataset: Dataset) -> None:
             f"{name} would change nothing, since `balanced` already draws from every group "
             "equally often. Set balanced = false."
         )
-    if treatment.rule in ("thresholds", "debias") and not isinstance(fit.settings, FixMatch):
+    if treatment.rule == "thresholds" and not isinstance(fit.settings, FixMatch):
         raise InputError(
             f"{name} needs the method 'uda' or 'fixmatch', not {fit.method!r}. "
-            "align-classes works with every method."
+            "The other treatments work with every method."
         )
     if treatment.by_group and implies_labels(dataset.known_groups(), dataset.labels):
         raise InputError(
@@ -47,6 +47,11 @@ def check_treatment(fit: Fit, dataset: Dataset) -> None:
             "the hidden labels. Use align-classes."
         )
     if treatment.rule and (prior := fit.settings.correction.prior):
+        if treatment.by_cluster:
+            raise InputError(
+                f"{name} takes each cluster's own prior from the baseline, so it would ignore "
+                "`correction.prior`. Leave that out."
+            )
         classes = [str(each) for each in dataset.class_names]
         if unknown := [each for each in prior if each not in classes]:
             raise unknown_name("class", unknown[0], classes)

@@ -2,11 +2,18 @@
 
 import numpy as np
 import torch
+from torch import nn
 
 from fairssl.datasets import Dataset
 from fairssl.datasets.splits import Split
+from fairssl.experiments.hidden_groups import (
+    CLUSTERS_PER_CLASS,
+    features_and_guesses,
+    find_clusters,
+)
 from fairssl.experiments.plan import Fit
 from fairssl.methods.corrections import Corrector
+from fairssl.training.loop import TrainingData
 
 
 def balancing_weights(dataset: Dataset, rows: np.ndarray) -> np.ndarray:
@@ -16,15 +23,14 @@ def balancing_weights(dataset: Dataset, rows: np.ndarray) -> np.ndarray:
 
 def weights_of(fit: Fit, dataset: Dataset, split: Split) -> list[np.ndarray | None]:
     """The sampling weights of the labelled and the unlabelled examples, where a fit has any."""
-    treated = fit.treatment.balance_labeled, fit.treatment.balance_unlabeled
     return [
-        balancing_weights(dataset, rows) if (fit.settings.balanced or asked) and len(rows) else None
-        for rows, asked in zip(split, treated, strict=True)
+        balancing_weights(dataset, rows) if balanced and len(rows) else None
+        for rows, balanced in zip(split, fit.balanced, strict=True)
     ]
 
 
 def corrector_of(fit: Fit, dataset: Dataset, split: Split) -> Corrector | None:
-    """What corrects a fit's pseudo-labels, if anything does."""
+    """What corrects a fit's pseudo-labels by class or by known group, if anything does."""
     if fit.treatment.rule is None:
         return None
     groups = dataset.known_groups() if fit.treatment.by_group else np.zeros_like(dataset.groups)
@@ -48,3 +54,20 @@ def prior_of(fit: Fit, dataset: Dataset, split: Split, groups: np.ndarray) -> np
         overall = counts.sum(axis=0) + 1
         counts += classes * overall / overall.sum()
     return counts / counts.sum(axis=1, keepdims=True)
+
+
+def cluster_corrector(fit: Fit, data: TrainingData, baseline: nn.Module) -> Corrector:
+    """Aligns within clusters of the baseline's features, each to the baseline's mean guess there.
+
+    Most clusters have too few labels to give a prior, and the overall mix would
+    be far from that of a cluster, whose members look alike.
+    """
+    settings = fit.settings.correction
+    features, guesses = features_and_guesses(baseline, data.unlabeled)
+    count = settings.clusters or CLUSTERS_PER_CLASS * data.classes
+    clusters = find_clusters(features, count, fit.seed)
+    # One imaginary guess, spread evenly, keeps every class possible.
+    guessed = np.full((clusters.max() + 1, data.classes), 1 / data.classes)
+    np.add.at(guessed, clusters, guesses)
+    prior = torch.tensor(guessed / guessed.sum(axis=1, keepdims=True), dtype=torch.float32)
+    return Corrector("align", settings, prior, torch.tensor(clusters).long())

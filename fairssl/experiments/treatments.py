@@ -18,8 +18,8 @@ class Treatment:
         Draw those examples from every group equally often.
     rule
         How the pseudo-labels are corrected, if they are.
-    by_group
-        Correct them within each known group.
+    by_group, by_cluster
+        Correct them within each known group, or each cluster of the baseline's features.
     """
 
     name: str
@@ -27,6 +27,7 @@ class Treatment:
     balance_unlabeled: bool = False
     rule: Literal["align", "thresholds", "debias"] | None = None
     by_group: bool = False
+    by_cluster: bool = False
 
 
 UNTREATED = Treatment("none")
@@ -38,6 +39,7 @@ TREATMENTS = {
         Treatment("balance-both", balance_labeled=True, balance_unlabeled=True),
         Treatment("align-classes", rule="align"),
         Treatment("align-groups", rule="align", by_group=True),
+        Treatment("align-clusters", rule="align", by_cluster=True),
         Treatment("adaptive-thresholds", rule="thresholds"),
         Treatment("debiased-logits", rule="debias"),
     )

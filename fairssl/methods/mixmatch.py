@@ -27,8 +27,9 @@ def mixmatch_loss(step: Step, settings: MixMatch) -> Outcome:
     logits = step.model(mixed)
     count = len(labeled)
     labeled_loss = functional.cross_entropy(logits[:count], targets[:count])
+    predicted = step.shift(logits[count:]).softmax(dim=1)
     # The mean runs over classes as well as rows, which is why the weight is large.
-    unlabeled_loss = functional.mse_loss(logits[count:].softmax(dim=1), targets[count:])
+    unlabeled_loss = functional.mse_loss(predicted, targets[count:])
 
     weight = settings.unlabeled_weight * ramp_up(step.progress, settings.ramp)
     return Outcome(labeled_loss + weight * unlabeled_loss, pseudo_labels)

@@ -26,7 +26,7 @@ def mixtext_loss(step: Step, settings: MixText) -> Outcome:
 
     logits, count = step.model(mixture), len(labeled)
     labeled_loss = functional.cross_entropy(logits[:count], targets[:count])
-    predicted = logits[count:].log_softmax(dim=1)
+    predicted = step.shift(logits[count:]).log_softmax(dim=1)
     unlabeled_loss = functional.kl_div(predicted, targets[count:], reduction="batchmean")
 
     weight = settings.unlabeled_weight * ramp_up(step.progress, settings.ramp)

@@ -23,9 +23,11 @@ def self_training_loss(step: Step, settings: SelfTraining) -> Outcome:
     inputs = torch.cat([weak_and_strong(source, settings, step.random) for source in sources])
     targets = torch.cat([step.targets, pseudo_labels])
     mixed, targets = mix(inputs, targets, settings.mixup, step.random)
-    losses = functional.cross_entropy(step.model(mixed), targets, reduction="none")
+    logits, count = step.model(mixed), len(step.labeled)
+    logits = torch.cat([logits[:count], step.shift(logits[count:])])
+    losses = functional.cross_entropy(logits, targets, reduction="none")
 
     # These weights make every training example count the same, labelled or not.
-    labeled, unlabeled = losses.split([len(source) for source in sources])
+    labeled, unlabeled = losses[:count], losses[count:]
     loss = step.labeled_share * labeled.mean() + (1 - step.labeled_share) * unlabeled.mean()
     return Outcome(loss, pseudo_labels)
