@@ -18,6 +18,10 @@ parts:
       - file: notebooks/07-the-benefit-ratio
       - file: notebooks/08-classes-and-hidden-sub-populations
       - file: notebooks/09-text-and-demographic-groups
+  - caption: Mitigating
+    chapters:
+      - file: notebooks/10-reweighting-and-more-labels
+      - file: notebooks/11-fairer-pseudo-labels
   - caption: Trade-offs
     chapters:
       - file: notebooks/12-the-fairness-confusion-tensor

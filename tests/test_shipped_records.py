@@ -4,41 +4,54 @@ import pytest
 
 from fairssl import benefit_ratio, fact, load_record
 from fairssl.benefit.wording import METHOD_NAMES
+from fairssl.datasets.splits import total
 from fairssl.experiments.folder import read_index
 from fairssl.experiments.plan import distinct_fits, plan
 from fairssl.experiments.presets import resolve
 from fairssl.experiments.recipes import find_recipe, read_recipe, read_toml
 from fairssl.experiments.records import PARTS, SHIPPED
+from fairssl.experiments.treatments import TREATMENTS
 from fairssl.summaries.recipes import make_summary
 from tests.fact_helpers import ADULT
 from tools.book import ROOT
 
 PRESETS = {"cifar10": "photos", "cifar100": "photos", "digits": "digits", "adult": "vectors"}
-PRESETS |= dict.fromkeys(["ag_news", "jigsaw", "hatexplain"], "text")
+PRESETS |= {"synthetic": "vectors"} | dict.fromkeys(["ag_news", "jigsaw", "hatexplain"], "text")
 NAMES = sorted(path.parent.name for path in SHIPPED.glob("*/record.json"))
 SUMMARIES = sorted(path.parent.name for path in SHIPPED.glob("*/summary.json"))
 FEWEST = "n_labeled == n_labeled.min()"
-BY_GROUP = ["jigsaw", "hatexplain"]  # their training counts every group equally, so scores do too
+BY_GROUP = ["jigsaw", "hatexplain"]  # their groups differ much in size, and count equally
+
+
+def first_budget(name, part="predictions"):
+    """The rows of the recipe's first budget, with a name for each SSL model as `role`."""
+    table = load_record(name, part)
+    table = table[table["n_labeled"] == total(read_recipe(name).n_labeled[0])]
+    treated = (", `" + table["treatment"] + "`").where(table["treatment"] != "none", "")
+    return table.assign(role=table["method"].map(METHOD_NAMES) + treated)
 
 
 def accuracies(name):
-    """Test accuracy in percent with the fewest labels, by model and seed."""
-    table = load_record(name).query(FEWEST)
+    """Test accuracy in percent at the first budget, by model and seed."""
+    table = first_budget(name)
     correct = table[["baseline", "semi", "ideal"]].eq(table["label"], axis=0)
-    keys = ["method", "seed", *(["group"] if name in BY_GROUP else [])]
+    keys = ["role", "seed", *(["group"] if read_recipe(name).dataset in BY_GROUP else [])]
     means = 100 * correct.groupby([table[key] for key in keys]).mean().groupby(keys[:2]).mean()
-    shared = means.loc[table["method"].iloc[0]]
-    semi = {method: means.loc[method, "semi"] for method in table["method"].unique()}
-    return {"baseline": shared["baseline"], **semi, "ideal": shared["ideal"]}
+    shared = means.loc[table["role"].iloc[0]]
+    semi = {role: means.loc[role, "semi"] for role in table["role"].unique()}
+    return {"Baseline": shared["baseline"], **semi, "Ideal": shared["ideal"]}
 
 
 def records_rows(name):
-    facts = load_record(name, "provenance").query(FEWEST)
-    roles = facts["model"].where(facts["model"] != "semi", facts["method"])
+    facts = first_budget(name, "provenance")
+    roles = facts["role"].where(facts["model"] == "semi", facts["model"].str.title())
     seconds = facts.groupby(roles)["cpu_seconds"].max()
+
+    def spread(seeds):
+        return f" ({seeds.min():.1f} to {seeds.max():.1f})" if len(seeds) > 1 else ""
+
     return [
-        f"| {METHOD_NAMES.get(role, role.title())} | {seeds.mean():.1f} "
-        f"({seeds.min():.1f} to {seeds.max():.1f}) | {seconds[role]:.0f} s |"
+        f"| {role} | {seeds.mean():.1f}{spread(seeds)} | {seconds[role]:.0f} s |"
         for role, seeds in accuracies(name).items()
     ]
 
@@ -96,14 +109,28 @@ def test_the_digits_record_is_of_today_s_data(digits):
 
 def test_on_cifar10_the_baseline_is_strong_and_both_methods_beat_it():
     means = {role: seeds.mean() for role, seeds in accuracies("cifar10").items()}
-    assert means["baseline"] >= 47
-    assert min(means["mixmatch"], means["uda"]) >= means["baseline"] + 2
+    assert means["Baseline"] >= 47
+    assert min(means["MixMatch"], means["UDA"]) >= means["Baseline"] + 2
 
 
 def test_on_ag_news_both_methods_beat_a_strong_baseline():
     means = {role: seeds.mean() for role, seeds in accuracies("ag_news").items()}
-    assert means["baseline"] >= 75
-    assert min(means["mixtext"], means["uda"]) >= means["baseline"] + 3
+    assert means["Baseline"] >= 75
+    assert min(means["MixText"], means["UDA"]) >= means["Baseline"] + 3
+
+
+def test_the_default_correction_is_the_one_that_won_the_trial():
+    trial = load_record("cifar10-corrections", "validation")
+    ratios = trial.eval("(semi - baseline) / (ideal - baseline)").groupby(trial["treatment"])
+    assert TREATMENTS["fair-pseudo-labels"].rule == TREATMENTS[ratios.std().idxmin()].rule
+    assert not set(trial["seed"]) & set(read_recipe("cifar10-mitigation").seeds)
+
+
+def test_labels_were_bought_for_the_worst_classes_on_validation_data():
+    before = load_record("cifar10-buying", "validation").query("n_labeled == 250")
+    counts = read_recipe("cifar10-buying").also[0].n_labeled[0]
+    favoured = {name for name, count in counts.items() if count > 25}
+    assert favoured == set(before.nsmallest(5, "semi")["group"])
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -117,6 +144,6 @@ def test_the_readme_quotes_the_record():
 
 def test_the_readme_quotes_the_gains_on_ag_news():
     means = {role: seeds.mean() for role, seeds in accuracies("ag_news").items()}
-    mixtext, uda = (means[method] - means["baseline"] for method in ("mixtext", "uda"))
+    mixtext, uda = (means[method] - means["Baseline"] for method in ("MixText", "UDA"))
     sentence = f"MixText adds {mixtext:.1f} points and UDA {uda:.1f} on AG News"
     assert sentence in (ROOT / "README.md").read_text("utf-8")

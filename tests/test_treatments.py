@@ -2,6 +2,7 @@
 
 import dataclasses
 from itertools import islice, pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -139,10 +140,11 @@ def test_a_cluster_s_prior_is_the_baseline_s_mean_guess_there():
     assert np.allclose(priors, np.array([[45.5, 5.5], [15.5, 35.5]]) / 51)
 
 
-def test_a_treatment_s_name_is_no_part_of_a_key():
-    fit = fits_by_role(treatment="align-classes")["uda"]
-    renamed = dataclasses.replace(fit.treatment, name="other")
-    assert dataclasses.replace(fit, treatment=renamed).key == fit.key != fits_by_role()["uda"].key
+def test_two_names_for_one_treatment_share_their_models(digits):
+    names = ["fair-pseudo-labels", "debiased-logits"]
+    table = brief_compare(digits, treatment=names, out="run")
+    assert table["treatment"].unique().tolist() == names
+    assert len(list(Path("run", "fits").glob("mixmatch-*"))) == 1
 
 
 def test_a_group_without_labels_gets_a_warning(parity):

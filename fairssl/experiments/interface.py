@@ -68,7 +68,7 @@ def compare(
         many as the second.
     treatment
         A change to the SSL model's training, such as ``"balance-labeled"`` or
-        ``"align-classes"``; or a list of them, which may include ``"none"``.
+        ``"fair-pseudo-labels"``; or a list of them, which may include ``"none"``.
     preset
         The training settings to start from: ``"photos"``, ``"digits"``,
         ``"vectors"`` or ``"text"``. By default the kind of the inputs decides.

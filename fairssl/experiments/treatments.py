@@ -44,3 +44,5 @@ TREATMENTS = {
         Treatment("debiased-logits", rule="debias"),
     )
 }
+# The correction that did best on CIFAR-10's validation data: see the record `cifar10-corrections`.
+TREATMENTS["fair-pseudo-labels"] = Treatment("fair-pseudo-labels", rule="debias")
