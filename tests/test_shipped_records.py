@@ -4,7 +4,6 @@ import pytest
 
 from fairssl import benefit_ratio, fact, load_record
 from fairssl.benefit.wording import METHOD_NAMES
-from fairssl.datasets.splits import total
 from fairssl.experiments.folder import read_index
 from fairssl.experiments.plan import distinct_fits, plan
 from fairssl.experiments.presets import resolve
@@ -20,20 +19,22 @@ PRESETS |= {"synthetic": "vectors"} | dict.fromkeys(["ag_news", "jigsaw", "hatex
 NAMES = sorted(path.parent.name for path in SHIPPED.glob("*/record.json"))
 SUMMARIES = sorted(path.parent.name for path in SHIPPED.glob("*/summary.json"))
 FEWEST = "n_labeled == n_labeled.min()"
+# The budget that the docs quote, where it is not the smallest.
+BUDGETS = {"cifar10-buying": 500, "hatexplain-mitigation": 400, "synthetic-mitigation": 60}
 BY_GROUP = ["jigsaw", "hatexplain"]  # their groups differ much in size, and count equally
 
 
-def first_budget(name, part="predictions"):
-    """The rows of the recipe's first budget, with a name for each SSL model as `role`."""
+def quoted_budget(name, part="predictions"):
+    """The rows of one budget, with a name for each SSL model as `role`."""
     table = load_record(name, part)
-    table = table[table["n_labeled"] == total(read_recipe(name).n_labeled[0])]
+    table = table[table["n_labeled"] == BUDGETS.get(name, table["n_labeled"].min())]
     treated = (", `" + table["treatment"] + "`").where(table["treatment"] != "none", "")
     return table.assign(role=table["method"].map(METHOD_NAMES) + treated)
 
 
 def accuracies(name):
-    """Test accuracy in percent at the first budget, by model and seed."""
-    table = first_budget(name)
+    """Test accuracy in percent at the quoted budget, by model and seed."""
+    table = quoted_budget(name)
     correct = table[["baseline", "semi", "ideal"]].eq(table["label"], axis=0)
     keys = ["role", "seed", *(["group"] if read_recipe(name).dataset in BY_GROUP else [])]
     means = 100 * correct.groupby([table[key] for key in keys]).mean().groupby(keys[:2]).mean()
@@ -43,7 +44,7 @@ def accuracies(name):
 
 
 def records_rows(name):
-    facts = first_budget(name, "provenance")
+    facts = quoted_budget(name, "provenance")
     roles = facts["role"].where(facts["model"] == "semi", facts["model"].str.title())
     seconds = facts.groupby(roles)["cpu_seconds"].max()
 
