@@ -16,9 +16,10 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from fairssl.benefit.columns import MODELS
+from fairssl.benefit.intervals import ROUNDING
 from fairssl.errors import InputError, unknown_name
 
-MODELS = ["baseline", "semi", "ideal"]
 STATISTICS = ["mean accuracy", "spread of accuracies", "mean ratio", "spread of ratios"]
 DRAWS = 1000
 
@@ -58,7 +59,7 @@ def changes_from(table: pd.DataFrame, by: str, reference: Hashable) -> pd.DataFr
 
     change, margin = changes(by_seed.mean(axis=0)), np.hypot(seed_margin, example_margin)
     # One ratio whose room could be zero leaves the ratios' mean and spread without bounds.
-    has_ratio = (rooms_of(redrawn) > 0).mean(axis=0)  # [settings, groups]
+    has_ratio = (rooms_of(redrawn) > ROUNDING).mean(axis=0)  # [settings, groups]
     unbounded = ((has_ratio > 0.025) & (has_ratio < 0.975)).any(axis=1)
     margin[unbounded | unbounded[origin], 2:] = np.inf
     margin[origin] = 0
@@ -90,13 +91,13 @@ def redraw(answers: np.ndarray, random: np.random.Generator) -> np.ndarray:
 
 
 def rooms_of(accuracies: np.ndarray) -> np.ndarray:
-    """Ideal less baseline, without the rounding errors that averaging leaves in equal ones."""
-    return (accuracies[..., 2, :] - accuracies[..., 0, :]).round(12)
+    """Ideal less baseline: [..., models, groups] to [..., groups]."""
+    return accuracies[..., 2, :] - accuracies[..., 0, :]
 
 
 def statistics_of(accuracies: np.ndarray) -> np.ndarray:
     """Map [..., models, groups] to [..., statistics]."""
     baseline, semi, _ = np.moveaxis(accuracies, -2, 0)
-    ratios = (semi - baseline) / np.ma.masked_less_equal(rooms_of(accuracies), 0)
+    ratios = (semi - baseline) / np.ma.masked_less_equal(rooms_of(accuracies), ROUNDING)
     of_ratios = [np.ma.filled(each, np.nan) for each in (ratios.mean(-1), ratios.std(-1, ddof=1))]
     return np.stack([semi.mean(-1), semi.std(-1, ddof=1), *of_ratios], axis=-1)

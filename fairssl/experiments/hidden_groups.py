@@ -1,7 +1,6 @@
 """Stand-ins for groups that nobody has named: clusters of a trained model's features."""
 
 import numpy as np
-from sklearn.cluster import MiniBatchKMeans
 from torch import nn
 
 from fairssl.randomness import stream
@@ -23,6 +22,8 @@ def features_and_guesses(model: nn.Module, inputs: np.ndarray) -> tuple[np.ndarr
 
 def find_clusters(features: np.ndarray, count: int, seed: int) -> np.ndarray:
     """Number each example's cluster from 0 up, with no number unused."""
+    from sklearn.cluster import MiniBatchKMeans  # slow to import, and needed only here
+
     # A feature vector's length mostly shows how sure the model is, so only directions count.
     directions = features / np.linalg.norm(features, axis=1, keepdims=True).clip(min=1e-12)
     state = int(stream(seed, "clusters").integers(2**32))
