@@ -2,10 +2,16 @@
 PYTHON ?= python3
 VENV_PYTHON = .venv/bin/python
 
-.PHONY: book test lab
+.PHONY: book course publish test lab
 
 book: .venv/installed
 	$(VENV_PYTHON) -m tools.book
+
+course: .venv/installed
+	$(VENV_PYTHON) -m tools.course
+
+publish: .venv/installed
+	$(VENV_PYTHON) -m tools.publish
 
 test: .venv/installed
 	$(VENV_PYTHON) -m tools.check

@@ -22,10 +22,10 @@ sphinx:
     html_static_path: [book/_static]
     html_theme_options:
       home_page_in_toc: true
-      # The default names a repository and a launch service that are not ours.
+      # The default names a repository that is not ours. tools/publish.py fills these in.
       repository_url: ""
       launch_buttons: {}
-    mathjax_path: tex-svg-full.js
+    mathjax_path: mathjax/tex-chtml.js
     myst_heading_anchors: 3
     napoleon_custom_sections: [[Attributes, params_style]] # allows two names on a line
     nb_output_stderr: remove # progress bars; the tests refuse warnings

@@ -30,8 +30,10 @@ parts:
   - caption: Your turn
     chapters:
       - file: notebooks/15-audit-your-own-model
+      - file: book/teaching
   - caption: Look-up
     chapters:
+      - file: book/glossary
       - file: book/notation
       - file: book/errata
       - file: book/audit
@@ -45,4 +47,5 @@ parts:
       - file: book/performance
       - file: book/reference
       - file: book/contributing
+      - file: book/publishing
       - file: book/bibliography

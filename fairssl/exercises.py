@@ -180,15 +180,20 @@ CASES = {
     ],
     "10.2": [
         Case(
-            ([0, 0, 0, 1],),
-            [1 / 6, 1 / 6, 1 / 6, 1 / 2],
+            ([0, 0, 0, 1], [3, 2]),
+            [0.2, 0.2, 0.2, 0.4],
             {
-                "Those are the weights. Rescale them to sum to 1.": [1 / 3, 1 / 3, 1 / 3, 1],
-                "That favours the large group. Divide by the size.": [0.3, 0.3, 0.3, 0.1],
+                "Those are the weights. Rescale them to sum to 1.": [1, 1, 1, 2],
+                "A group's examples share its target. Divide by the size.": [3 / 11] * 3 + [2 / 11],
+                "Those shares are equal. Use the targets.": [1 / 6, 1 / 6, 1 / 6, 1 / 2],
             },
             hint="Give one chance for each example, not for each group.",
         ),
-        Case(([2, 0, 2],), [0.25, 0.5, 0.25], hint="Only the groups that occur get a share."),
+        Case(
+            ([2, 0, 2], [1, 2, 1]),
+            [0.25, 0.5, 0.25],
+            hint="Only the groups that occur get a share.",
+        ),
     ],
     "11.2": [
         Case(

@@ -104,6 +104,7 @@ class Correction(Strict):
         How much of the running mean of the guesses is carried over at each step.
     alignment, debiasing
         The strength of distribution alignment, and of debiased logits.
+        ``fair-pseudo-labels`` doubles the second.
     clusters
         How many clusters ``align-clusters`` finds. 0 means five for each class.
     """

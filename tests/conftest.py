@@ -1,3 +1,4 @@
+import functools
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -9,6 +10,8 @@ import pytest
 import fairssl
 from fairssl.datasets.embedded import synthetic_text
 from tests import tiny_models
+from tools import book, course, publish
+from tools.repository import Origin
 
 matplotlib.use("agg")
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -83,3 +86,37 @@ def encoder(tmp_path_factory, remarks):
 def translator(tmp_path_factory, remarks):
     """The folder of a tiny model that turns text into other text."""
     return tiny_models.translator(tmp_path_factory.mktemp("translator"), remarks.inputs[:, 0])
+
+
+@pytest.fixture(scope="session")
+def execute():
+    """Executes a chapter, once however many tests need it, and returns the result's path."""
+    book.stage()
+    return functools.cache(book.execute)
+
+
+@pytest.fixture(scope="session")
+def executed(execute):
+    return [execute(chapter) for chapter in book.CHAPTERS]
+
+
+@pytest.fixture(scope="session")
+def origin():
+    """A stand-in for the repository's address. Nothing is ever sent there."""
+    return Origin("https://github.com/OWNER/REPOSITORY", "0123456789" * 4)
+
+
+@pytest.fixture(scope="session")
+def site(executed, origin, tmp_path_factory):
+    """The folder of the book as it is published."""
+    folder = tmp_path_factory.mktemp("published") / "site"
+    publish.build_site(folder, origin)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def pack(executed, origin, tmp_path_factory):
+    """The folder of the course pack."""
+    folder = tmp_path_factory.mktemp("course")
+    course.make_pack(folder, origin)
+    return folder

@@ -1,9 +1,9 @@
 """Execute each chapter once, and build the book from those outputs."""
 
-import functools
 import re
 from html.parser import HTMLParser
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import nbformat
 import pytest
@@ -14,12 +14,6 @@ from tools import book
 
 pytestmark = pytest.mark.slow
 PAGES = [book.ROOT / "README.md", *sorted((book.ROOT / "book").glob("*.md"))]
-
-
-@pytest.fixture(scope="module")
-def execute():
-    book.stage()
-    return functools.cache(book.execute)
 
 
 @pytest.mark.parametrize("chapter", book.CHAPTERS, ids=lambda path: path.stem)
@@ -39,32 +33,36 @@ def test_a_chapter_runs_without_warnings_and_explains_its_figures(execute, chapt
 
 
 class Page(HTMLParser):
-    """The images and the local addresses of a built page."""
+    """The images, anchors and local addresses of a built page."""
 
     def __init__(self, path):
         super().__init__()
-        self.descriptions, self.addresses = [], []
+        self.descriptions, self.addresses, self.anchors = [], [], {""}
         self.feed(path.read_text(encoding="utf-8"))
 
     def handle_starttag(self, tag, attributes):
         attributes = dict(attributes)
         if tag == "img":
             self.descriptions.append(attributes.get("alt", ""))
-        address = re.split("[#?]", attributes.get("href") or attributes.get("src") or "")[0]
-        if address and ":" not in address:
+        self.anchors.add(attributes.get("id"))
+        address = urlsplit(attributes.get("href") or attributes.get("src") or "")
+        if not address.scheme:
             self.addresses.append(address)
 
 
-def test_the_book_builds_with_its_figures_and_links(execute):
-    for chapter in book.CHAPTERS:
-        execute(chapter)
+def test_the_book_builds_with_its_figures_and_links(executed):
     book.build()
 
     assert (book.HTML / "index.html").exists()
-    for path in [*book.HTML.glob("book/*.html"), *book.HTML.glob("notebooks/*.html")]:
-        assert [each for each in Page(path).addresses if not (path.parent / each).exists()] == []
-    for chapter in book.CHAPTERS:
-        descriptions = Page(book.HTML / "notebooks" / f"{chapter.stem}.html").descriptions
+    paths = [*book.HTML.glob("book/*.html"), *book.HTML.glob("notebooks/*.html")]
+    pages = {path: Page(path) for path in paths}
+    for path, page in pages.items():
+        for address in page.addresses:
+            target = (path.parent / address.path).resolve() if address.path else path
+            assert target.exists(), (path, address)
+            assert target not in pages or address.fragment in pages[target].anchors, (path, address)
+    for name in ["book/welcome", *(f"notebooks/{chapter.stem}" for chapter in book.CHAPTERS)]:
+        descriptions = pages[book.HTML / f"{name}.html"].descriptions
         assert descriptions and all(" " in text for text in descriptions)  # not a file's name
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.checkouts import commit_all, copy_of_package
 from tests.helpers import table_with
-from tools.book import ROOT
 
 pytestmark = pytest.mark.slow
 
@@ -30,18 +30,13 @@ def from_wheel(source):
 
 
 def from_git(source):
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    for command in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Copy"]):
-        subprocess.run(["git", *identity, *command], cwd=source, check=True, capture_output=True)
+    commit_all(source)
     return f"git+{source.as_uri()}"
 
 
 @pytest.mark.parametrize("package", [from_wheel, from_git])
 def test_an_installed_copy_runs_a_recipe_and_loads_its_records(package, tmp_path):
-    source, site = tmp_path / "source", tmp_path / "site"
-    shutil.copytree(ROOT / "fairssl", source / "fairssl")
-    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore", ".gitattributes"):
-        shutil.copy(ROOT / name, source)
+    source, site = copy_of_package(tmp_path / "source"), tmp_path / "site"
     options = ["--no-deps", "--no-build-isolation", "--target", site]
     python("-m", "pip", "install", *options, package(source))
     shutil.rmtree(source / "fairssl")

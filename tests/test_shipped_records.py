@@ -120,10 +120,15 @@ def test_on_ag_news_both_methods_beat_a_strong_baseline():
     assert min(means["MixText"], means["UDA"]) >= means["Baseline"] + 3
 
 
-def test_the_default_correction_is_the_one_that_won_the_trial():
-    trial = load_record("cifar10-corrections", "validation")
+@pytest.mark.parametrize(
+    ("name", "winner"),
+    [("cifar10-corrections", "debiased-logits"), ("cifar10-strength", "fair-pseudo-labels")],
+)
+def test_the_default_correction_is_the_one_that_won_the_trials(name, winner):
+    trial = load_record(name, "validation")
     ratios = trial.eval("(semi - baseline) / (ideal - baseline)").groupby(trial["treatment"])
-    assert TREATMENTS["fair-pseudo-labels"].rule == TREATMENTS[ratios.std().idxmin()].rule
+    assert ratios.std().idxmin() == winner
+    assert TREATMENTS["fair-pseudo-labels"].rule == TREATMENTS[winner].rule
     assert not set(trial["seed"]) & set(read_recipe("cifar10-mitigation").seeds)
 
 

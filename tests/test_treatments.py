@@ -2,7 +2,6 @@
 
 import dataclasses
 from itertools import islice, pairwise
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -140,11 +139,13 @@ def test_a_cluster_s_prior_is_the_baseline_s_mean_guess_there():
     assert np.allclose(priors, np.array([[45.5, 5.5], [15.5, 35.5]]) / 51)
 
 
-def test_two_names_for_one_treatment_share_their_models(digits):
-    names = ["fair-pseudo-labels", "debiased-logits"]
-    table = brief_compare(digits, treatment=names, out="run")
-    assert table["treatment"].unique().tolist() == names
-    assert len(list(Path("run", "fits").glob("mixmatch-*"))) == 1
+def test_fair_pseudo_labels_are_debiased_logits_at_twice_the_strength(digits):
+    def fit_of(treatment, **correction):
+        return fits_by_role(treatment=treatment, quick={"correction": correction})["uda"]
+
+    fair = fit_of("fair-pseudo-labels")
+    assert fair.key == fit_of("debiased-logits", debiasing=0.8).key != fit_of("debiased-logits").key
+    assert corrector_of(fair, digits, rows_of(fair, digits)).settings.debiasing == 0.8
 
 
 def test_a_group_without_labels_gets_a_warning(parity):

@@ -3,6 +3,7 @@
 python -m tools.book
 """
 
+import base64
 import shutil
 import subprocess
 import sys
@@ -11,14 +12,18 @@ from importlib.metadata import distribution
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import nbformat
 import papermill
+
+from tools.repository import has_tag
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "_build"
 STAGE = BUILD / "source"  # the book's sources, with executed notebooks in place of bare ones
 HTML = BUILD / "html"
 CHAPTERS = sorted((ROOT / "notebooks").glob("*.ipynb"))
-MATHJAX = "tex-svg-full.js"
+MATHJAX = "tex-chtml.js"
+MATHJAX_FOLDERS = ["input/tex/extensions", "output/chtml/fonts/woff-v2"]  # loaded when needed
 
 
 def stage() -> None:
@@ -29,10 +34,20 @@ def stage() -> None:
     for name in ("_config.yml", "_toc.yml"):
         shutil.copy(ROOT / name, STAGE)
     shutil.copytree(ROOT / "fairssl" / "recipes", STAGE / "fairssl" / "recipes")  # quoted in pages
-    # A local MathJax, so that the built book works offline.
+    stage_scripts(STAGE / "book" / "_static")
+
+
+def stage_scripts(static: Path) -> None:
+    """Make the pages work offline, and keep them light."""
     files = distribution("sphinx-mathjax-offline").files or []
-    script = next(file for file in files if file.name == MATHJAX)
-    shutil.copy(script.locate(), STAGE / "book" / "_static")
+    mathjax = Path(next(file for file in files if file.name == MATHJAX).locate()).parent
+    for folder in MATHJAX_FOLDERS:
+        shutil.copytree(mathjax / folder, static / "mathjax" / folder)
+    shutil.copy(mathjax / MATHJAX, static / "mathjax")
+    # The theme loads its icons twice: as fonts, and as a script of 1.5 MB. Empty the script.
+    icons = static / "vendor" / "fontawesome" / "6.5.2" / "js" / "all.min.js"
+    icons.parent.mkdir(parents=True)
+    icons.touch()
 
 
 def execute(chapter: Path) -> Path:
@@ -45,20 +60,34 @@ def execute(chapter: Path) -> Path:
     return executed
 
 
-def build() -> None:
-    """Turn the staged sources into HTML. A warning is an error."""
-    command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]
-    options = ["--path-output", str(ROOT), "--warningiserror", "--keep-going", "--quiet"]
-    subprocess.run([*command, str(STAGE), *options], check=True)
-
-
-def main() -> None:
-    """Do all three steps."""
+def execute_all() -> None:
+    """Stage the sources, and run every chapter."""
     stage()
     for chapter in CHAPTERS:
         execute(chapter)
-    build()
-    print(f"The book is at {HTML / 'index.html'}")
+
+
+def save_headline_figure(source: Path) -> None:
+    """Give the welcome page the figure that the first chapter drew."""
+    cells = nbformat.read(source / "notebooks" / CHAPTERS[0].name, as_version=4).cells
+    (cell,) = (each for each in cells if has_tag(each, "headline"))
+    picture = base64.b64decode(cell.outputs[-1].data["image/png"])
+    (source / "book" / "headline.png").write_bytes(picture)
+
+
+def build(source: Path = STAGE, output: Path = ROOT) -> Path:
+    """Turn the staged sources into HTML, and return its folder. A warning is an error."""
+    save_headline_figure(source)
+    command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]
+    options = ["--path-output", str(output), "--warningiserror", "--keep-going", "--quiet"]
+    subprocess.run([*command, str(source), *options], check=True)
+    return output / "_build" / "html"
+
+
+def main() -> None:
+    """Execute the chapters, and build the book."""
+    execute_all()
+    print(f"The book is at {build() / 'index.html'}")
 
 
 if __name__ == "__main__":

@@ -7,12 +7,15 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tools import browser
+
 ROOT = Path(__file__).resolve().parents[1]
 STEPS = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["pytest", "--durations=8"]]
 
 
 def main() -> int:
     """Run the steps in order, and stop at the first that fails."""
+    browser.install()
     for step in STEPS:
         print("$", *step, flush=True)
         if status := subprocess.call([sys.executable, "-m", *step], cwd=ROOT):

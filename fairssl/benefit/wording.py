@@ -35,7 +35,8 @@ def title(setting: Mapping[str, object]) -> str:
 
 def points(fraction: float) -> str:
     """Write a difference of accuracies in percentage points."""
-    return f"{100 * fraction:+z.1f}"
+    written = f"{100 * fraction:+z.1f}"
+    return "0.0" if written == "+0.0" else written  # it may be a tiny loss
 
 
 def share(ratio: float) -> str:

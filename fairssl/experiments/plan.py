@@ -10,7 +10,7 @@ from fairssl.datasets.splits import Budget, Shares, total
 from fairssl.experiments.presets import ROLES
 from fairssl.experiments.recipes import Recipe
 from fairssl.experiments.treatments import TREATMENTS, UNTREATED, Treatment
-from fairssl.settings import VERSIONS, Training
+from fairssl.settings import VERSIONS, Correction, Training
 
 
 @dataclass(frozen=True)
@@ -50,11 +50,18 @@ class Fit:
         always, treatment = self.settings.balanced, self.treatment
         return always or treatment.balance_labeled, always or treatment.balance_unlabeled
 
+    @property
+    def correction(self) -> Correction:
+        """The settings of its correction, at the treatment's strength."""
+        stated = self.settings.correction
+        debiasing = stated.debiasing * self.treatment.debiasing_factor
+        return stated.model_copy(update={"debiasing": debiasing})
+
     def description(self) -> dict[str, Any]:
         """All that determines the result on given data, less what is switched off."""
         # Models that cannot depend on a count leave it out, and so are shared.
         on_everything = self.role == "ideal" and self.n_unlabeled is None
-        correction = self.settings.correction.model_dump() | {"version": VERSIONS["corrections"]}
+        correction = self.correction.model_dump() | {"version": VERSIONS["corrections"]}
         return switched_on(
             {
                 "role": self.role,
@@ -63,8 +70,9 @@ class Fit:
                 "n_labeled": None if on_everything else self.n_labeled,
                 "n_unlabeled": None if self.role == "baseline" else self.n_unlabeled,
                 "shares": None if on_everything else self.shares,
-                # What a treatment does determines the model. Its name does not.
-                "treatment": asdict(self.treatment) | {"name": None},
+                # What a treatment does determines the model. Its name does not,
+                # and its factor is in the correction's settings.
+                "treatment": asdict(self.treatment) | {"name": None, "debiasing_factor": None},
                 "correction": self.treatment.rule and correction,
                 "teacher": self.teacher and self.teacher.description(),
             }

@@ -36,14 +36,14 @@ def corrector_of(fit: Fit, dataset: Dataset, split: Split) -> Corrector | None:
     groups = dataset.known_groups() if fit.treatment.by_group else np.zeros_like(dataset.groups)
     prior = torch.tensor(prior_of(fit, dataset, split, groups), dtype=torch.float32)
     members = torch.tensor(groups[split.unlabeled]).long()
-    return Corrector(fit.treatment.rule, fit.settings.correction, prior, members)
+    return Corrector(fit.treatment.rule, fit.correction, prior, members)
 
 
 def prior_of(fit: Fit, dataset: Dataset, split: Split, groups: np.ndarray) -> np.ndarray:
     """The share that each class should have in each group, (groups, classes)."""
     classes = len(dataset.class_names)
     counts = np.zeros((groups.max() + 1, classes))
-    if stated := fit.settings.correction.prior:
+    if stated := fit.correction.prior:
         counts[:] = [stated[str(name)] for name in dataset.class_names]
     else:
         # The labelled examples, counted as often as the batches draw them.
@@ -62,7 +62,7 @@ def cluster_corrector(fit: Fit, data: TrainingData, baseline: nn.Module) -> Corr
     Most clusters have too few labels to give a prior, and the overall mix would
     be far from that of a cluster, whose members look alike.
     """
-    settings = fit.settings.correction
+    settings = fit.correction
     features, guesses = features_and_guesses(baseline, data.unlabeled)
     count = settings.clusters or CLUSTERS_PER_CLASS * data.classes
     clusters = find_clusters(features, count, fit.seed)

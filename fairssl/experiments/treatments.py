@@ -20,6 +20,8 @@ class Treatment:
         How the pseudo-labels are corrected, if they are.
     by_group, by_cluster
         Correct them within each known group, or each cluster of the baseline's features.
+    debiasing_factor
+        What the setting ``correction.debiasing`` is multiplied by.
     """
 
     name: str
@@ -28,6 +30,7 @@ class Treatment:
     rule: Literal["align", "thresholds", "debias"] | None = None
     by_group: bool = False
     by_cluster: bool = False
+    debiasing_factor: int = 1
 
 
 UNTREATED = Treatment("none")
@@ -42,7 +45,7 @@ TREATMENTS = {
         Treatment("align-clusters", rule="align", by_cluster=True),
         Treatment("adaptive-thresholds", rule="thresholds"),
         Treatment("debiased-logits", rule="debias"),
+        # Chosen on validation data: see the records `cifar10-corrections` and `cifar10-strength`.
+        Treatment("fair-pseudo-labels", rule="debias", debiasing_factor=2),
     )
 }
-# The correction that did best on CIFAR-10's validation data: see the record `cifar10-corrections`.
-TREATMENTS["fair-pseudo-labels"] = Treatment("fair-pseudo-labels", rule="debias")

@@ -1,0 +1,74 @@
+"""A rehearsal of Colab: a student's notebook, alone in a folder, installs fairssl from git."""
+
+import json
+import subprocess
+import sys
+import sysconfig
+import venv
+from importlib.metadata import distribution
+from pathlib import Path
+
+import nbformat
+import papermill
+import pytest
+from packaging.requirements import Requirement
+
+from tests.checkouts import commit_all, copy_of_package
+from tools import book, course
+from tools.repository import Origin, read_chapter
+
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform == "win32", reason="needs links")]
+# What we take Colab to have. The set-up cell must fetch fairssl's other dependencies.
+USUAL = ["ipykernel", "jinja2", "matplotlib", "openpyxl", "pandas", "pip", "pyarrow", "pydantic"]
+USUAL += ["scikit-learn", "seaborn", "torch", "torchvision", "tqdm"]
+
+
+def with_dependencies(names):
+    waiting, seen = [Requirement(name) for name in names], {}
+    while waiting:
+        wanted = waiting.pop()
+        found = distribution(wanted.name)
+        extras = {extra for extra in {"", *wanted.extras} if (found.name, extra) not in seen}
+        seen |= {(found.name, extra): found for extra in extras}
+        for needed in map(Requirement, found.requires or []):
+            if any(not needed.marker or needed.marker.evaluate({"extra": x}) for x in extras):
+                waiting.append(needed)
+    return seen.values()
+
+
+def environment_like_colab(folder):
+    """Link the usual packages into a new environment, rather than download them again."""
+    venv.create(folder, symlinks=True)
+    packages = Path(sysconfig.get_path("purelib", "venv", {"base": str(folder)}))
+    for each in with_dependencies(USUAL):
+        for name in {file.parts[0] for file in each.files} - {"..", "__pycache__"}:
+            if not (packages / name).exists():
+                (packages / name).symlink_to(each.locate_file(name))
+    return folder / "bin" / "python", packages
+
+
+def test_a_student_s_notebook_installs_what_it_needs_and_runs(tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    python, packages = environment_like_colab(tmp_path / "colab")
+    before = set(packages.glob("*.dist-info"))
+    assert subprocess.run([python, "-c", "import fairssl"], capture_output=True).returncode
+
+    kernel = tmp_path / "jupyter" / "kernels" / "colab" / "kernel.json"
+    kernel.parent.mkdir(parents=True)
+    command = [str(python), "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+    kernel.write_text(json.dumps({"argv": command, "display_name": "Colab", "language": "python"}))
+    monkeypatch.setenv("JUPYTER_PATH", str(tmp_path / "jupyter"))
+
+    source = copy_of_package(tmp_path / "source")
+    local = Origin(source.as_uri(), commit_all(source))
+    alone = tmp_path / "empty" / "chapter.ipynb"
+    alone.parent.mkdir()
+    nbformat.write(course.for_students(read_chapter(book.CHAPTERS[0], local)), alone)
+    options = {"kernel_name": "colab", "cwd": alone.parent, "progress_bar": False}
+    ran = papermill.execute_notebook(alone, None, **options)
+
+    outputs = [output for cell in ran.cells for output in cell.get("outputs", [])]
+    assert sum("image/png" in output.get("data", {}) for output in outputs) == 4
+    after = set(packages.glob("*.dist-info"))
+    added = {path.name.partition("-")[0] for path in after - before}
+    assert before < after and {"fairssl", "highspy"} <= added and not {"torch", "numpy"} & added

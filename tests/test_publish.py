@@ -1,0 +1,101 @@
+"""Publishing, against a bare repository on this machine."""
+
+import re
+from pathlib import Path
+
+import nbformat
+import pytest
+
+from tests.checkouts import commit_all
+from tools import book, publish
+from tools.repository import git, has_tag, origin_of, public_address
+
+
+@pytest.fixture
+def remote(tmp_path):
+    git(tmp_path, "init", "--bare", "remote.git")
+    return tmp_path / "remote.git"
+
+
+@pytest.fixture
+def checkout(tmp_path, remote, origin, monkeypatch):
+    """Its remote has the stand-in address, which git swaps for the local one."""
+    monkeypatch.setenv("GIT_ALLOW_PROTOCOL", "file")
+    folder = tmp_path / "checkout"
+    folder.mkdir()
+    (folder / "README.md").write_text("first")
+    commit_all(folder)
+    git(folder, "config", f"url.{remote.as_uri()}.insteadOf", f"{origin.address}.git")
+    git(folder, "remote", "add", "origin", f"{origin.address}.git")
+    git(folder, "push", "origin", "main")
+    return folder
+
+
+@pytest.mark.parametrize(
+    "remote",
+    [
+        "https://example.invalid/a/b.c",
+        "https://example.invalid/a/b.c.git/",
+        "https://someone:p@ssword@example.invalid/a/b.c.git",
+        "git@example.invalid:a/b.c.git",
+        "ssh://git@example.invalid:22/a/b.c.git",
+    ],
+)
+def test_every_form_of_a_remote_gives_one_address_without_its_password(remote):
+    assert public_address(remote) == "https://example.invalid/a/b.c"
+
+
+@pytest.mark.parametrize("remote", ["", "/a/b", "../b", "C:/b", 'https://example.invalid/"; b'])
+def test_no_address_is_made_up(remote):
+    assert public_address(remote) is None
+
+
+def test_the_published_copies_install_the_commit_and_stand_alone(checkout, remote, origin):
+    head = git(checkout, "rev-parse", "HEAD")
+    publish.push_copies(checkout, publish.checked_origin(checkout))
+
+    names = git(remote, "ls-tree", "-r", "--name-only", "published").splitlines()
+    assert names == [f"notebooks/{chapter.name}" for chapter in book.CHAPTERS]
+    git(Path.cwd(), "clone", "--branch", "published", str(remote), "copy")
+    for name in names:
+        cells = nbformat.read(Path("copy", name), as_version=4).cells
+        (setup,) = (cell.source for cell in cells if has_tag(cell, "setup"))
+        assert f'repository = "{origin.address}@{head}"' in setup
+        prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+        assert not re.search(r"\]\((?!https://|#)", prose), name
+    assert git(checkout, "status", "--porcelain") == ""
+    assert git(checkout, "rev-parse", "HEAD") == git(remote, "rev-parse", "main") == head
+
+
+def test_publishing_again_keeps_the_history(checkout, remote):
+    publish.push_copies(checkout, origin_of(checkout))
+    first = git(remote, "rev-parse", "published")
+    (checkout / "README.md").write_text("second")
+    head = commit_all(checkout)
+    publish.push_copies(checkout, origin_of(checkout))
+    assert git(remote, "rev-parse", "published^") == first
+    assert len(git(remote, "grep", "-l", head, "published").splitlines()) == len(book.CHAPTERS)
+
+
+def test_a_checkout_whose_buttons_could_not_work_is_refused(checkout):
+    (checkout / "README.md").write_text("second")
+    with pytest.raises(SystemExit, match="Commit your changes"):
+        publish.checked_origin(checkout)
+    commit_all(checkout)
+    with pytest.raises(SystemExit, match="Push your commits"):
+        publish.checked_origin(checkout)
+    git(checkout, "remote", "set-url", "origin", "https://example.invalid/a/b")
+    with pytest.raises(SystemExit, match="from GitHub"):
+        publish.checked_origin(checkout)
+    git(checkout, "remote", "remove", "origin")
+    with pytest.raises(SystemExit, match="from GitHub"):
+        publish.checked_origin(checkout)
+
+
+@pytest.mark.slow
+def test_every_chapter_s_button_opens_its_published_copy(site, origin):
+    for chapter in book.CHAPTERS:
+        page = (site / "notebooks" / f"{chapter.stem}.html").read_text("utf-8")
+        address = f"{publish.COLAB}/github/OWNER/REPOSITORY/blob/published/notebooks/{chapter.name}"
+        assert f'href="{address}"' in page
+        assert origin.commit in (site / "_sources" / "notebooks" / chapter.name).read_text("utf-8")

@@ -1,0 +1,103 @@
+"""Build the book with Colab buttons into ``_build/site``, and push the notebooks that they open.
+
+python -m tools.publish
+"""
+
+import re
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import nbformat
+import yaml
+
+from tools import book
+from tools.repository import Origin, git, origin_of, read_chapter
+
+BRANCH = "published"
+GITHUB, COLAB = "https://github.com/", "https://colab.research.google.com"
+SITE = book.BUILD / "site"
+RELATIVE_LINK = re.compile(r"\]\((?:\.\./(book/[\w-]+\.md)|([\w-]+\.ipynb))(#[\w-]+)?\)")
+
+
+def checked_origin(root: Path) -> Origin:
+    """Refuse, before any chapter runs, a checkout whose buttons could not work."""
+    origin = origin_of(root)
+    if origin is None or not origin.address.startswith(GITHUB):
+        raise SystemExit("Colab opens notebooks from GitHub, so the remote `origin` must be there.")
+    if git(root, "status", "--porcelain", "--untracked-files=no"):
+        raise SystemExit("Commit your changes first: the notebooks install the last commit.")
+    if not git(root, "branch", "--remotes", "--contains", "HEAD", "--list", "origin/*"):
+        raise SystemExit("Push your commits first: the notebooks install the last one.")
+    return origin
+
+
+def with_absolute_links(text: str, origin: Origin) -> str:
+    """A notebook in Colab has no neighbours, so send its links to GitHub and to Colab."""
+
+    def absolute(link: re.Match[str]) -> str:
+        page, chapter, anchor = link.groups(default="")
+        if page:
+            return f"]({origin.address}/blob/{origin.commit}/{page}{anchor})"
+        repository = origin.address.removeprefix(GITHUB)
+        return f"]({COLAB}/github/{repository}/blob/{BRANCH}/notebooks/{chapter})"
+
+    return RELATIVE_LINK.sub(absolute, text)
+
+
+def write_copies(folder: Path, origin: Origin) -> None:
+    """Write the chapters as Colab should open them: without outputs, and with the address."""
+    (folder / "notebooks").mkdir()
+    for chapter in book.CHAPTERS:
+        notebook = read_chapter(chapter, origin)
+        for cell in notebook.cells:
+            if cell.cell_type == "markdown":
+                cell.source = with_absolute_links(cell.source, origin)
+        nbformat.write(notebook, folder / "notebooks" / chapter.name)
+
+
+def push_copies(root: Path, origin: Origin) -> None:
+    """Add a commit to the published branch. The checkout's own files and index stay as they are."""
+    parent = []
+    if git(root, "ls-remote", "--heads", "origin", f"refs/heads/{BRANCH}"):
+        git(root, "fetch", "origin", f"refs/heads/{BRANCH}")
+        parent = ["-p", git(root, "rev-parse", "FETCH_HEAD")]
+    with TemporaryDirectory() as folder:
+        write_copies(Path(folder), origin)
+        elsewhere = {"GIT_INDEX_FILE": str(Path(folder, "index")), "GIT_WORK_TREE": folder}
+        git(root, "add", "--force", "notebooks", **elsewhere)
+        tree = git(root, "write-tree", **elsewhere)
+    message = f"The chapters of {origin.commit}, for Colab"
+    commit = git(root, "commit-tree", *parent, "-m", message, tree)
+    git(root, "push", "origin", f"{commit}:refs/heads/{BRANCH}")
+
+
+def build_site(site: Path, origin: Origin) -> None:
+    """Build the executed chapters again, each with a button that opens its published copy."""
+    with TemporaryDirectory() as folder:
+        source = Path(shutil.copytree(book.STAGE, Path(folder, "source")))
+        for chapter in (source / "notebooks").glob("*.ipynb"):
+            nbformat.write(read_chapter(chapter, origin), chapter)  # readers can download these
+        settings = yaml.safe_load((source / "_config.yml").read_text("utf-8"))
+        settings["sphinx"]["config"]["html_theme_options"] |= {
+            "repository_url": origin.address,
+            "repository_branch": BRANCH,
+            "use_repository_button": True,
+            "launch_buttons": {"colab_url": COLAB},
+        }
+        (source / "_config.yml").write_text(yaml.safe_dump(settings), "utf-8")
+        built = book.build(source, Path(folder))
+        shutil.copytree(built, site)
+
+
+def main() -> None:
+    """Nothing is pushed unless every chapter runs and the site builds."""
+    origin = checked_origin(book.ROOT)
+    book.execute_all()
+    build_site(SITE, origin)
+    push_copies(book.ROOT, origin)
+    print(f"The site is in {SITE}, and its notebooks are on the branch {BRANCH}.")
+
+
+if __name__ == "__main__":
+    main()
