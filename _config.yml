@@ -13,8 +13,20 @@ parse:
   myst_enable_extensions: [amsmath, colon_fence, dollarmath]
 
 sphinx:
-  extra_extensions: [sphinx.ext.autodoc, sphinx.ext.napoleon]
   config:
+    # Listed in full to leave out sphinx_thebe, which we do not use, and whose script fails on every page.
+    extensions:
+      - sphinx_togglebutton
+      - sphinx_copybutton
+      - myst_nb
+      - jupyter_book
+      - sphinx_comments
+      - sphinx_external_toc
+      - sphinx_design
+      - sphinx_book_theme
+      - sphinxcontrib.bibtex
+      - sphinx.ext.autodoc
+      - sphinx.ext.napoleon
     autodoc_typehints: none
     bibtex_reference_style: author_year
     default_role: literal

@@ -92,7 +92,17 @@ def translator(tmp_path_factory, remarks):
 def execute():
     """Executes a chapter, once however many tests need it, and returns the result's path."""
     book.stage()
-    return functools.cache(book.execute)
+    with book.two_workers() as pool:
+        start = functools.cache(functools.partial(pool.submit, book.execute))
+
+        def result_of(chapter):
+            position = book.CHAPTERS.index(chapter)
+            for each in book.CHAPTERS[position : position + 3]:  # keeps both workers busy
+                start(each)
+            return start(chapter).result()
+
+        yield result_of
+        pool.shutdown(cancel_futures=True)
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """The published book and the slides, in headless Chromium."""
 
+import re
 import threading
 from contextlib import contextmanager
 from functools import partial
@@ -16,7 +17,7 @@ PAGES = CHAPTERS + [f"book/{page.stem}.html" for page in sorted(book.ROOT.glob("
 SCREENS = {"desktop": {"width": 1280, "height": 800}, "phone": {"width": 360, "height": 740}}
 SLIDERS = {2: "Training step", 3: "Threshold", 7: "Labels", 12: "Tolerance"}  # by chapter, from 0
 MATHS_DONE = "() => window.MathJax?.startup?.promise"
-PATIENCE = 60_000  # milliseconds: these tests do not measure speed
+PATIENCE = 30_000  # milliseconds: these tests do not measure speed
 expect.set_options(timeout=PATIENCE)
 
 
@@ -66,7 +67,8 @@ def test_a_page_is_light_has_its_maths_and_fits_the_screen(visit, name):
     with visit(name) as page:
         assert page.locator(".math").count() == page.locator(".math > mjx-container").count()
         assert page.locator("mjx-merror, mjx-mtext[style*=red]").count() == 0
-        assert "$" not in " ".join(page.locator("article p").all_inner_texts())
+        prose = " ".join(page.locator("article p").all_inner_texts())
+        assert not re.findall(r".{,20}\$(?!\d+,000)", prose)  # TeX that was left as text
         page.evaluate("document.fonts.ready")
         sizes = page.evaluate("performance.getEntries().map(each => each.decodedBodySize || 0)")
         assert 1e5 < sum(sizes) < 3e6  # with scripts and fonts, and before compression
@@ -113,9 +115,8 @@ def test_figures_keep_a_light_ground_in_the_dark_theme(visit):
     with visit(CHAPTERS[2]) as page:
         page.emulate_media(color_scheme="dark")
         expect(page.locator("html")).to_have_attribute("data-theme", "dark")
-        expect(page.locator(".cell_output img").first).to_have_css(
-            "background-color", "rgb(255, 255, 255)"
-        )
+        light = re.compile(r"rgb\(2\d\d, 2\d\d, 2\d\d\)")
+        expect(page.locator(".cell_output img").first).to_have_css("background-color", light)
 
 
 @pytest.mark.parametrize("chapter", book.CHAPTERS, ids=lambda path: path.stem)

@@ -4,10 +4,13 @@ python -m tools.book
 """
 
 import base64
+import multiprocessing
+import os
 import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from importlib.metadata import distribution
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -60,11 +63,21 @@ def execute(chapter: Path) -> Path:
     return executed
 
 
+def use_one_thread() -> None:
+    """The kernels inherit this, so that two of them do not fight over the cores."""
+    os.environ["OMP_NUM_THREADS"] = "1"
+
+
+def two_workers() -> ProcessPoolExecutor:
+    """Processes, since papermill changes the working folder."""
+    return ProcessPoolExecutor(2, multiprocessing.get_context("spawn"), use_one_thread)
+
+
 def execute_all() -> None:
     """Stage the sources, and run every chapter."""
     stage()
-    for chapter in CHAPTERS:
-        execute(chapter)
+    with two_workers() as pool:
+        list(pool.map(execute, CHAPTERS))
 
 
 def save_headline_figure(source: Path) -> None:

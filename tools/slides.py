@@ -1,4 +1,4 @@
-"""Slides from an executed chapter: its formulas, tables and figures, with its prose as notes."""
+"""Slides from an executed chapter: its theorems, formulas, tables and figures."""
 
 import html
 import re
@@ -18,7 +18,13 @@ from tools.repository import has_tag
 
 TEMPLATE = Path(__file__).with_name("slides.html")
 REVEAL = ["LICENSE", "dist/reveal.js", "dist/reveal.css", "plugin/notes/notes.js"]
-SHOWN_BLOCKS = {"math_block", "table_open", "bullet_list_open", "ordered_list_open"}
+SHOWN_BLOCKS = {
+    "math_block",
+    "blockquote_open",
+    "table_open",
+    "bullet_list_open",
+    "ordered_list_open",
+}
 MOST_ROWS = 14  # of a computed table; a longer one cannot be read from the back of a room
 MOST_WORDS = 60  # of a paragraph that leads into a formula, a table or a list
 MARKDOWN = MarkdownIt("gfm-like", {"linkify": False}).use(
@@ -48,6 +54,7 @@ class Slide:
 
 def blocks_of_text(text: str) -> Iterator[Block]:
     """Split Markdown at its top level. Links to other pages would dangle, and become plain text."""
+    text = re.sub("<details>.*?</details>", "", text, flags=re.DOTALL)  # folded proofs
     lines = re.sub(r"\[([^][]+)\]\((?!https:)[\w./#-]+\)", r"\1", text).splitlines()
     for token in MARKDOWN.parse("\n".join(lines)):
         if token.level == 0 and token.map:
@@ -64,8 +71,9 @@ def blocks_of_code(cell: NotebookNode) -> Iterator[Block]:
         yield Block("blank", f"<pre>{html.escape(cell.source)}</pre>")
         return
     for data in (output.get("data", {}) for output in cell.outputs):
-        if "text/html" in data and data["text/html"].count("<tr") <= MOST_ROWS:
-            yield Block("output", data["text/html"])
+        page = data.get("text/html")
+        if page and page.count("<tr") <= MOST_ROWS and "<iframe" not in page:
+            yield Block("output", page)
         elif "image/png" in data:
             alt = html.escape(cell.metadata.mystnb.image.alt)
             image = f'<img src="data:image/png;base64,{data["image/png"]}" alt="{alt}">'
