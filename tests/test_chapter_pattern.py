@@ -9,6 +9,7 @@ from IPython.core.inputtransformer2 import TransformerManager
 
 from fairssl import exercises
 from tools.book import CHAPTERS, ROOT
+from tools.repository import has_tag
 
 NOT_PORTABLE = {
     "directive": r"```\{|^:::",
@@ -24,7 +25,7 @@ def read(path):
 
 
 def tagged(cells, tag):
-    return [cell for cell in cells if tag in cell.metadata.get("tags", [])]
+    return [cell for cell in cells if has_tag(cell, tag)]
 
 
 def of_type(cells, kind):
