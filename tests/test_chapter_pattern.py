@@ -9,7 +9,7 @@ from IPython.core.inputtransformer2 import TransformerManager
 
 from fairssl import exercises
 from tools.book import CHAPTERS, ROOT
-from tools.repository import has_tag
+from tools.repository import has_tag, of_type
 
 NOT_PORTABLE = {
     "directive": r"```\{|^:::",
@@ -26,10 +26,6 @@ def read(path):
 
 def tagged(cells, tag):
     return [cell for cell in cells if has_tag(cell, tag)]
-
-
-def of_type(cells, kind):
-    return [cell for cell in cells if cell.cell_type == kind]
 
 
 @pytest.fixture(params=CHAPTERS, ids=lambda path: path.stem)

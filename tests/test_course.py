@@ -7,21 +7,17 @@ import pytest
 from nbformat.v4 import new_markdown_cell, new_notebook
 
 from tools import book, course, slides
-from tools.repository import has_tag, read_chapter
-
-
-def code_of(cells):
-    return [cell for cell in cells if cell.cell_type == "code"]
+from tools.repository import has_tag, of_type, read_chapter
 
 
 @pytest.mark.parametrize("chapter", book.CHAPTERS, ids=lambda path: path.stem)
 def test_a_student_s_notebook_is_the_chapter_up_to_its_solutions_and_then_only_blanks(chapter):
     """So it runs: other tests execute the chapter, and each blank by itself."""
-    whole = code_of(read_chapter(chapter, None).cells)
+    whole = of_type(read_chapter(chapter, None).cells, "code")
     first = next(at for at, cell in enumerate(whole) if has_tag(cell, "solution"))
     cells = course.for_students(read_chapter(chapter, None)).cells
-    assert code_of(cells)[:first] == whole[:first]
-    assert all(has_tag(cell, "exercise") for cell in code_of(cells)[first:])
+    assert of_type(cells, "code")[:first] == whole[:first]
+    assert all(has_tag(cell, "exercise") for cell in of_type(cells, "code")[first:])
     text = "\n".join(cell.source for cell in cells)
     assert text.count("### Exercise") >= 3 and not re.search(r"[Ss]olution \d+\.\d", text)
 
@@ -46,8 +42,8 @@ def test_the_pack_has_each_chapter_three_ways(pack, origin, chapter):
     )
     for notebook in (student, instructor):
         nbformat.validate(notebook)
-        assert origin.address in code_of(notebook.cells)[0].source
-    assert not any(cell.outputs for cell in code_of(student.cells))
+        assert origin.address in of_type(notebook.cells, "code")[0].source
+    assert not any(cell.outputs for cell in of_type(student.cells, "code"))
     for cell in student.cells:
         for link in re.findall(r"\]\(([\w./-]+\.(?:md|ipynb))", cell.source):
             assert (pack / "student" / "notebooks" / link).exists()

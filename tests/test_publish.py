@@ -7,8 +7,8 @@ import nbformat
 import pytest
 
 from tests.checkouts import commit_all
-from tools import book, publish
-from tools.repository import git, has_tag, origin_of, public_address
+from tools import book, course, publish
+from tools.repository import git, has_tag, of_type, origin_of, public_address
 
 
 @pytest.fixture
@@ -61,7 +61,7 @@ def test_the_published_copies_install_the_commit_and_stand_alone(checkout, remot
         cells = nbformat.read(Path("copy", name), as_version=4).cells
         (setup,) = (cell.source for cell in cells if has_tag(cell, "setup"))
         assert f'repository = "{origin.address}@{head}"' in setup
-        prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+        prose = "\n".join(cell.source for cell in of_type(cells, "markdown"))
         assert not re.search(r"\]\((?!https://|#)", prose), name
     assert git(checkout, "status", "--porcelain") == ""
     assert git(checkout, "rev-parse", "HEAD") == git(remote, "rev-parse", "main") == head
@@ -90,6 +90,15 @@ def test_a_checkout_whose_buttons_could_not_work_is_refused(checkout):
     git(checkout, "remote", "remove", "origin")
     with pytest.raises(SystemExit, match="from GitHub"):
         publish.checked_origin(checkout)
+
+
+def test_a_teacher_is_told_when_students_could_not_install_the_pack_s_commit(checkout, tmp_path):
+    assert course.caution(checkout) is None
+    (checkout / "README.md").write_text("second")
+    assert "Commit your changes" in course.caution(checkout)
+    commit_all(checkout)
+    assert "Push your commits" in course.caution(checkout)
+    assert "no remote" in course.caution(tmp_path)  # not a checkout at all
 
 
 @pytest.mark.slow

@@ -10,7 +10,7 @@ import nbformat
 from nbformat import NotebookNode
 
 from tools import book, slides
-from tools.repository import Origin, has_tag, origin_of, read_chapter
+from tools.repository import Origin, has_tag, origin_of, read_chapter, unshared_work
 
 COURSE = book.BUILD / "course"
 
@@ -51,14 +51,22 @@ def make_pack(folder: Path, origin: Origin | None) -> None:
         nbformat.write(for_instructors(executed), folder / "instructor/notebooks" / chapter.name)
 
 
+def caution(root: Path) -> str | None:
+    """Why the students' notebooks could not install this checkout's code, if they could not."""
+    if origin_of(root) is None:
+        return "There is no remote `origin` to install from: students must install fairssl first."
+    advice = unshared_work(root)
+    return advice and f"The pack is not ready to hand out. {advice}"
+
+
 def main() -> None:
     """Build the book, which executes the chapters, and then the pack."""
-    origin = origin_of(book.ROOT) if (book.ROOT / ".git").exists() else None
+    origin = origin_of(book.ROOT)
     book.main()
     make_pack(COURSE, origin)
     print(f"The course pack is in {COURSE}")
-    if origin is None:
-        print("There is no remote `origin` to install from: students must install fairssl first.")
+    if message := caution(book.ROOT):
+        print(message)
 
 
 if __name__ == "__main__":

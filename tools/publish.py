@@ -12,7 +12,7 @@ import nbformat
 import yaml
 
 from tools import book
-from tools.repository import Origin, git, origin_of, read_chapter
+from tools.repository import Origin, git, of_type, origin_of, read_chapter, unshared_work
 
 BRANCH = "published"
 GITHUB, COLAB = "https://github.com/", "https://colab.research.google.com"
@@ -25,10 +25,8 @@ def checked_origin(root: Path) -> Origin:
     origin = origin_of(root)
     if origin is None or not origin.address.startswith(GITHUB):
         raise SystemExit("Colab opens notebooks from GitHub, so the remote `origin` must be there.")
-    if git(root, "status", "--porcelain", "--untracked-files=no"):
-        raise SystemExit("Commit your changes first: the notebooks install the last commit.")
-    if not git(root, "branch", "--remotes", "--contains", "HEAD", "--list", "origin/*"):
-        raise SystemExit("Push your commits first: the notebooks install the last one.")
+    if advice := unshared_work(root):
+        raise SystemExit(advice)
     return origin
 
 
@@ -50,9 +48,8 @@ def write_copies(folder: Path, origin: Origin) -> None:
     (folder / "notebooks").mkdir()
     for chapter in book.CHAPTERS:
         notebook = read_chapter(chapter, origin)
-        for cell in notebook.cells:
-            if cell.cell_type == "markdown":
-                cell.source = with_absolute_links(cell.source, origin)
+        for cell in of_type(notebook.cells, "markdown"):
+            cell.source = with_absolute_links(cell.source, origin)
         nbformat.write(notebook, folder / "notebooks" / chapter.name)
 
 

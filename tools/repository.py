@@ -45,9 +45,20 @@ def public_address(remote: str) -> str | None:
 
 
 def origin_of(root: Path) -> Origin | None:
-    """Read the remote named origin. A checkout without one has no address to give."""
+    """Read the remote named origin. A copy without one has no address to give."""
+    if not (root / ".git").exists():
+        return None
     address = public_address(git(root, "config", "--default", "", "--get", "remote.origin.url"))
     return Origin(address, git(root, "rev-parse", "HEAD")) if address else None
+
+
+def unshared_work(root: Path) -> str | None:
+    """What must be done before others can install the code of this checkout, if anything."""
+    if git(root, "status", "--porcelain", "--untracked-files=no"):
+        return "Commit your changes first: the notebooks install the last commit."
+    if not git(root, "branch", "--remotes", "--contains", "HEAD", "--list", "origin/*"):
+        return "Push your commits first: the notebooks install the last one."
+    return None
 
 
 def read_chapter(path: Path, origin: Origin | None) -> NotebookNode:
@@ -57,6 +68,11 @@ def read_chapter(path: Path, origin: Origin | None) -> NotebookNode:
         (cell,) = (each for each in notebook.cells if has_tag(each, "setup"))
         cell.source = cell.source.replace(BLANK, f'repository = "{origin.address}@{origin.commit}"')
     return notebook
+
+
+def of_type(cells: list[NotebookNode], kind: str) -> list[NotebookNode]:
+    """The "code" cells, or the "markdown" ones."""
+    return [cell for cell in cells if cell.cell_type == kind]
 
 
 def has_tag(cell: NotebookNode, tag: str) -> bool:
