@@ -1,0 +1,46 @@
+"""Programs written for a release still run, and what it stored still opens.
+
+`tests/released/format-1` was made by the first release. Never make it again.
+"""
+
+import io
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import fairssl
+from tests.interface import interface
+
+RELEASED = Path(__file__).parent / "released"
+STORED = RELEASED / "format-1"
+
+
+def assert_holds(table, path):
+    """A table has all that a CSV file has. It may have gained columns."""
+    expected = pd.read_csv(path)
+    found = pd.read_csv(io.StringIO(table.to_csv(index=False)))
+    pd.testing.assert_frame_equal(found[expected.columns], expected)
+
+
+def test_the_interface_is_the_listed_one():
+    # A line may be added, or gain an optional argument at its end. Any other change is a break.
+    assert interface() == (RELEASED / "interface.txt").read_text("utf-8").splitlines()
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("tables/*.csv")), ids=lambda path: path.stem)
+def test_a_stored_record_opens_whole(path):
+    folder, part = path.stem.split(".")
+    assert_holds(fairssl.load_record(STORED / folder, part), path)
+
+
+@pytest.mark.parametrize("resumed", [False, True])
+def test_a_stored_recipe_runs_the_same_experiment(resumed):
+    if resumed:
+        shutil.copytree(STORED / "run", "out")
+    folder = fairssl.run(STORED / "recipe.toml", out="out", device="cpu", progress=False)
+    assert_holds(fairssl.load_record(folder, "splits"), STORED / "tables" / "run.splits.csv")
+    if resumed:
+        for fit in (STORED / "run" / "fits").iterdir():
+            assert (folder / "fits" / fit.name).read_bytes() == fit.read_bytes()
