@@ -295,9 +295,11 @@ def test_a_worker_with_several_threads_gives_the_same_record_and_checkpoints(
     ],
 )
 def test_a_bad_scheduler_is_refused_before_anything_is_written(options, message):
+    before = set(threading.enumerate())
     with pytest.raises(InputError, match=message):
         run(**options)
     assert not Path("run").exists()
+    assert set(threading.enumerate()) <= before  # no client is left half open
 
 
 def test_a_missing_dask_is_named(monkeypatch):

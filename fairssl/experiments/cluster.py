@@ -25,12 +25,15 @@ def connect(address: str) -> Any:
     """Return a client of the scheduler at `address`."""
     try:
         from distributed import Client
+        from distributed.comm import resolve_address
     except ImportError:
         raise InputError('A scheduler needs Dask: pip install "dask[distributed]"') from None
     try:
         # Given no address at all, Dask would start a cluster of its own.
         if not isinstance(address, str) or not address.strip():
             raise ValueError("that is not an address")
+        # A client that fails on its address stays half open, and blocks when it is collected.
+        resolve_address(address.strip())
         return Client(address.strip(), set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(
