@@ -153,3 +153,9 @@ def test_the_readme_quotes_the_gains_on_ag_news():
     mixtext, uda = (means[method] - means["Baseline"] for method in ("MixText", "UDA"))
     sentence = f"MixText adds {mixtext:.1f} points and UDA {uda:.1f} on AG News"
     assert sentence in (ROOT / "README.md").read_text("utf-8")
+
+
+def test_the_readme_quotes_the_gain_from_clusters():
+    found = accuracies("cifar100-clusters")
+    gain = (found["UDA, `align-clusters`"] - found["UDA"]).mean()
+    assert f"adds {gain:.1f} points to UDA" in (ROOT / "README.md").read_text("utf-8")
