@@ -3,12 +3,11 @@ name: fairssl
 channels: [conda-forge, nodefaults]
 dependencies:
   - python>=3.11
-  - charset-normalizer>=3.3
+  - filelock>=3.12
   - highspy>=1.8
   - jinja2>=3.1
   - matplotlib-base>=3.8
   - numpy>=1.26
-  - openpyxl>=3.1
   - pandas>=2.2
   - pillow>=10
   - platformdirs>=3
@@ -21,6 +20,7 @@ dependencies:
   - seaborn>=0.13
   - torchvision>=0.19
   - tqdm>=4.66
+  - webencodings>=0.5
   - pip
   - pip:
       # jupyter-book, jupyterlab, papermill and the other tools, as pinned in pyproject.toml

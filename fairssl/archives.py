@@ -1,19 +1,27 @@
 """Reading and writing files so that damage is noticed and never caused."""
 
+import hashlib
 import os
 import zipfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from filelock import FileLock, Timeout
 
 from fairssl.errors import InputError
 
+SEAL = "fairssl_checksum"  # the array that vouches for the others. Files may lack it.
 
-def read_arrays(path: Path, required: Iterable[str], advice: str) -> dict[str, np.ndarray]:
+
+def read_arrays(
+    path: Path, required: Iterable[str], advice: str, context: str = ""
+) -> dict[str, np.ndarray]:
     """Read a whole ``.npz`` file. If that fails, the error ends with `advice`."""
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
@@ -35,14 +43,62 @@ def read_arrays(path: Path, required: Iterable[str], advice: str) -> dict[str, n
     if missing := [name for name in required if name not in arrays]:
         present = ", ".join(arrays) or "nothing"
         raise InputError(f"{path} has no array named {missing[0]!r}; it has {present}. {advice}")
+    if SEAL in arrays and str(arrays.pop(SEAL)) != checksum(arrays, context):
+        raise InputError(f"{path} was changed after it was stored, or belongs elsewhere. {advice}")
     return arrays
 
 
-def write_arrays(path: Path, arrays: dict[str, Any]) -> None:
-    """Write a compressed ``.npz`` file."""
+def write_arrays(path: Path, arrays: dict[str, Any], context: str = "") -> None:
+    """Write a compressed ``.npz`` file, which only the same `context` will accept."""
     buffer = BytesIO()
+    arrays = arrays | {SEAL: checksum(arrays, context)}
     np.savez_compressed(buffer, **arrays)
     write_whole(path, buffer.getvalue())
+
+
+def checksum(arrays: dict[str, Any], context: str) -> str:
+    """Digest some arrays. A zip file's own check would pass any that were saved again."""
+    digest = hashlib.sha256(context.encode())
+    for name, array in sorted((name, np.asarray(each)) for name, each in arrays.items()):
+        digest.update(repr((name, array.dtype.str, array.shape)).encode() + array.tobytes())
+    return digest.hexdigest()[:16]
+
+
+def folder_checksum(name: str) -> str:
+    """Digest the files of a model's folder. A name that is no folder, as on a hub, gives ``""``."""
+    folder = Path(name).expanduser()
+    if not name or not folder.is_dir():
+        return ""
+    files = sorted(path for path in folder.iterdir() if path.is_file() and path.name[0] != ".")
+    states = [(path, path.stat()) for path in files]
+    digests = [
+        (p.name, file_checksum(p.resolve(), s.st_size, s.st_ctime_ns, s.st_mtime_ns))
+        for p, s in states
+    ]
+    return hashlib.sha256(repr(digests).encode()).hexdigest()[:16]
+
+
+@cache
+def file_checksum(path: Path, *state: int) -> str:
+    """Digest a file, once for each `state` that it is seen in."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keep other runs out of a folder. The system frees the lock if this process dies."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        held = FileLock(folder / ".lock").acquire(timeout=0)
+    except Timeout:
+        raise InputError(
+            f"Another run is using {folder}. Wait for it to end, or choose another output folder."
+        ) from None
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
+    with held:
+        yield
 
 
 def write_whole(path: Path, content: bytes) -> None:

@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import math
 import os
 import sys
 import warnings
@@ -12,9 +13,10 @@ from pathlib import Path
 from fairssl import InputError, __version__, audit, benefit_ratio, load_record, run
 from fairssl.auditing.interface import table_notes
 from fairssl.benefit.columns import SETTING_COLUMNS
-from fairssl.errors import TrainingError
+from fairssl.errors import TrainingError, printable
 from fairssl.experiments.folder import SUMMARY
 from fairssl.experiments.recipes import shipped_names
+from fairssl.tables.cells import as_float
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -53,6 +55,9 @@ def add_run(commands: argparse._SubParsersAction) -> None:
     command.add_argument(
         "--scheduler", metavar="ADDRESS", help="train on the workers of this Dask scheduler"
     )
+    command.add_argument(
+        "--encoding", help="the code page of the recipe and its table of texts, if not Unicode"
+    )
 
 
 def add_audit(commands: argparse._SubParsersAction) -> None:
@@ -67,7 +72,7 @@ def add_audit(commands: argparse._SubParsersAction) -> None:
         argument_default=argparse.SUPPRESS,
     )
     command.set_defaults(action=audit_command)
-    command.add_argument("file", help="a CSV, TSV, xlsx or Parquet file")
+    command.add_argument("file", help="CSV, TSV, a workbook, Parquet, JSON Lines or Stata")
     for flag, holds in {
         "--label": "the true labels",
         "--group": "the groups; repeat it for intersections",
@@ -76,6 +81,7 @@ def add_audit(commands: argparse._SubParsersAction) -> None:
         "--ideal": "the predictions of the model trained with all labels (optional)",
         "--seed": "which run a row is from (optional)",
         "--example": "which test example a row is about (optional)",
+        "--cluster": "which person a row is about, if people have several rows",
         "--n": "the test sizes, in a table of accuracies (optional)",
         "--baseline-score": "for FACT, the baseline's score for one class (optional)",
         "--semi-score": "for FACT, the same for the SSL model (optional)",
@@ -91,11 +97,17 @@ def add_audit(commands: argparse._SubParsersAction) -> None:
         "a column, or GROUP=0.95 once for each group",
     )
     command.add_argument(
-        "--pos-label", metavar="LABEL", help="FACT's positive class (default: the last in order)"
+        "--pos-label", metavar="LABEL", help="FACT's positive class, if its name does not say"
+    )
+    command.add_argument(
+        "--no-cluster",
+        dest="cluster",
+        action="store_false",
+        help="take the rows to be independent, although they seem to repeat",
     )
     command.add_argument("--no-fact", dest="fact", action="store_false", help="leave FACT out")
     command.add_argument("--sheet", help="which sheet of a workbook to read")
-    command.add_argument("--encoding", help="a text file's encoding, if it is guessed wrongly")
+    command.add_argument("--encoding", help="the code page of a text file that is not Unicode")
     command.add_argument("--exact", action="store_true", help="tell 'A' from 'a', and 1 from 1.0")
     command.add_argument("--json", action="store_true", help="print JSON instead of a table")
     command.add_argument("--html", metavar="FILE", help="also write a report with plots")
@@ -110,6 +122,7 @@ def run_command(arguments: argparse.Namespace) -> None:
         device=arguments.device,
         jobs=arguments.jobs,
         scheduler=arguments.scheduler,
+        encoding=arguments.encoding,
     )
     if not (folder / SUMMARY).exists():
         experiments = load_record(folder).groupby(SETTING_COLUMNS, sort=False)
@@ -117,7 +130,7 @@ def run_command(arguments: argparse.Namespace) -> None:
             setting = f"{method}, {n_labeled} labels" + f", {treatment}" * (treatment != "none")
             print(f"\n{setting}, mean of {table['seed'].nunique()} seed(s)\n")
             print(benefit_ratio(table))
-    print(f"\nThe record is in {folder}")
+    print(f"\nThe record is in {printable(folder)}")
 
 
 def audit_command(arguments: argparse.Namespace) -> None:
@@ -131,10 +144,10 @@ def audit_command(arguments: argparse.Namespace) -> None:
     if html is not None:
         result.to_html(html)
     for note in result.reading_notes:
-        print(f"fairssl: note: {note}", file=sys.stderr)
+        say(f"note: {note}")
     print(result.to_json() if as_json else replace(result, notes=table_notes(result)))
     if html is not None and not as_json:
-        print(f"\nThe report is in {html}")
+        print(f"\nThe report is in {printable(html)}")
 
 
 def parse_proxy(words: list[str]) -> float | str | dict[str, float | str]:
@@ -150,15 +163,17 @@ def parse_proxy(words: list[str]) -> float | str | dict[str, float | str]:
 
 def as_fraction(word: str) -> float | str:
     """Read 0.95, 0,95 or 95%. Any other word is returned as it is."""
-    try:
-        return float(word.replace(",", ".").removesuffix("%")) / (100 if "%" in word else 1)
-    except ValueError:
-        return word
+    return word if math.isnan(number := as_float(word)) else number
 
 
 def show_warning(message: Warning | str, *_: object, **__: object) -> None:
     """Print a warning without the line of our code that raised it."""
-    print(f"fairssl: warning: {message}", file=sys.stderr)
+    say(f"warning: {message}")
+
+
+def say(message: object) -> None:
+    """Write to standard error. A message can hold a user's path or name."""
+    print(*map(printable, f"fairssl: {message}".split("\n")), sep="\n", file=sys.stderr)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -175,10 +190,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except InputError as error:
-        print(f"fairssl: {error}", file=sys.stderr)
+        say(error)
         return 2
     except TrainingError as error:
-        print(f"fairssl: {error}", file=sys.stderr)
+        say(error)
         return 1
     except KeyboardInterrupt:
         resumes = " The same command resumes the run."

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+DIRECTIONS = re.compile(r"[\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")  # of writing
+
 
 class InputError(ValueError):
     """A name, number, file or device cannot be used. The message says why."""
@@ -36,5 +38,5 @@ def shortened(value: object, length: int = 60) -> str:
 
 
 def printable(value: object) -> str:
-    """Keep a user's text from moving the cursor or starting a line."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(value))
+    """Keep a user's text from moving the cursor, starting a line or reversing what follows it."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", DIRECTIONS.sub("", str(value)))

@@ -5,11 +5,13 @@ such options out, so a new option must be off by default: stored fits then
 stay valid.
 """
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-Count = Annotated[int, Field(ge=1)]
+Count = Annotated[int, Field(ge=1, le=100_000)]
+Batch = Annotated[int, Field(ge=2, le=100_000)]
+Few = Annotated[int, Field(ge=1, le=100)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
@@ -46,10 +48,10 @@ class View(Strict):
         The chance that a text gives way to one of its paraphrases.
     """
 
-    crop: Annotated[int, Field(ge=0)] = 0
+    crop: Annotated[int, Field(ge=0, le=1000)] = 0
     flip: bool = False
     jitter: Fraction = 0.0
-    operations: Annotated[int, Field(ge=0)] = 0
+    operations: Annotated[int, Field(ge=0, le=100)] = 0
     probability: Fraction = 1.0
     magnitude: Fraction = 1.0
     cutout: Fraction = 0.0
@@ -116,6 +118,21 @@ class Correction(Strict):
     clusters: Annotated[int, Field(ge=0, le=1000)] = 0
 
 
+class Alternative(Strict):
+    """Another amount of regularisation to try.
+
+    Attributes
+    ----------
+    weight_decay
+        In place of the model's own.
+    noise
+        A factor on the noise of both views.
+    """
+
+    weight_decay: NonNegative
+    noise: NonNegative = 1.0
+
+
 class Training(Strict):
     """Settings that every method has.
 
@@ -148,6 +165,9 @@ class Training(Strict):
     weight_decay
         Each step shrinks the kernels by this times the learning rate. Under
         SGD it is an L2 penalty instead.
+    alternatives
+        Train the model again under each of these, and keep the one that does best on
+        the validation part. A preset's list is dropped if you set `weight_decay` or a view.
     average
         The decay of the moving average of weights that is evaluated.
     mirror
@@ -164,11 +184,11 @@ class Training(Strict):
     """
 
     network: Literal["mlp", "convnet", "wide-resnet", "transformer"]
-    widths: Annotated[list[Count], Field(min_length=1)]
+    widths: Annotated[list[Count], Field(min_length=1, max_length=100)]
     text: Text = Text()
     weak: View = View()
-    steps: Count
-    batch_size: Annotated[int, Field(ge=2)]
+    steps: Annotated[int, Field(ge=1, le=10_000_000)]
+    batch_size: Batch
     balanced: bool = False
     learning_rate: Positive
     encoder_rate: NonNegative = 0.0
@@ -177,12 +197,23 @@ class Training(Strict):
     momentum: Annotated[float, Field(ge=0, lt=1)] = 0.0
     muon: NonNegative = 0.0
     weight_decay: NonNegative = 0.0
+    alternatives: Annotated[list[Alternative], Field(max_length=100)] = []
     average: Annotated[float, Field(ge=0, lt=1)] = 0.0
     mirror: bool = False
     evaluations: Count = 10
     mixed_precision: bool = False
     compile: bool = False
     correction: Correction = Correction()
+
+    def under(self, alternative: Alternative) -> Self:
+        """These settings, with one of their alternatives in force."""
+        views = {
+            name: view.model_copy(update={"noise": view.noise * alternative.noise})
+            for name, view in self
+            if isinstance(view, View)
+        }
+        changes = {"weight_decay": alternative.weight_decay, "alternatives": []}
+        return self.model_copy(update=changes | views)
 
 
 class Supervised(Training):
@@ -212,7 +243,7 @@ class SelfTraining(Supervised):
         Sharpens the teacher's guesses; 0 makes them one-hot.
     """
 
-    unlabeled_batch_size: Annotated[int, Field(ge=2)]
+    unlabeled_batch_size: Batch
     temperature: NonNegative = 0.0
 
 
@@ -232,8 +263,8 @@ class MixMatch(Training):
         of the steps.
     """
 
-    unlabeled_batch_size: Annotated[int, Field(ge=2)]
-    views: Count = 2
+    unlabeled_batch_size: Batch
+    views: Few = 2
     temperature: NonNegative = 0.5
     mixup: NonNegative = 0.75
     unlabeled_weight: NonNegative = 75.0
@@ -256,8 +287,8 @@ class MixText(Supervised):
         of the steps.
     """
 
-    unlabeled_batch_size: Annotated[int, Field(ge=2)] = 8
-    views: Count = 2
+    unlabeled_batch_size: Batch = 8
+    views: Few = 2
     views_share: Fraction = 0.0
     temperature: NonNegative = 0.5
     mixup: NonNegative = 16.0
@@ -283,7 +314,7 @@ class FixMatch(Training):
 
     strong: View = View()
     strong_share: Fraction = 0.0
-    unlabeled_batch_size: Annotated[int, Field(ge=2)]
+    unlabeled_batch_size: Batch
     threshold: Fraction = 0.95
     unlabeled_weight: NonNegative = 1.0
 

@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 
 from fairssl import InputError, audit, benefit_ratio
-from fairssl.benefit import table as limits
 from fairssl.benefit.simulation import simulate
+from fairssl.tables import columns as limits
 
 CLASSES = ["label", "baseline", "semi", "ideal"]
 TABLE = simulate([0.4, 0.5, 0.6, 0.7], 0.5, 0.95, 20, seeds=2).drop(columns="repeat").astype(int)

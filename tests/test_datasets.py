@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from fairssl import InputError, from_arrays, load_dataset
-from fairssl.datasets.folders import read_image
+from fairssl.datasets.images import read_image
 from tests.helpers import brief_compare, photos
 
 VECTORS = np.random.default_rng(0).normal(5, 3, (100, 4))

@@ -33,7 +33,7 @@ def main() -> None:
     arguments = parser.parse_args()
 
     recipe = read_recipe(arguments.recipe)
-    dataset = load_dataset(recipe.dataset)
+    dataset = load_dataset(recipe.dataset, sheet=recipe.sheet, encoding=recipe.encoding)
     for trial in arguments.trials:
         changes = tomllib.loads(trial.replace(";", "\n"))
         values = recipe.model_dump() | {"methods": METHODS, "seeds": arguments.seeds}

@@ -1,28 +1,36 @@
 """FACT for a binary task: each definition's gap, and the frontiers, before and after SSL."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
-from fairssl.auditing.cleaning import clean_scores
-from fairssl.auditing.roles import Roles
-from fairssl.auditing.values import as_class, tidy
+from fairssl.auditing.reading import Roles
 from fairssl.benefit.columns import IfPresent, as_list
 from fairssl.benefit.experiments import join_names, rows_of_each
-from fairssl.benefit.table import encode, encode_together, renumber
+from fairssl.benefit.intervals import CONFIDENCE
 from fairssl.benefit.wording import title
 from fairssl.errors import InputError, unknown_name
 from fairssl.fact import frontier, gaps
-from fairssl.fact.inputs import MOST_GROUPS, choose_positive
-from fairssl.fact.tensor import Tensor, of_codes
+from fairssl.fact.inputs import MOST_GROUPS
+from fairssl.fact.tensor import Tensor, of_rows
+from fairssl.tables.arguments import evident_positive
+from fairssl.tables.cells import as_class, tidy
+from fairssl.tables.cleaning import clean_floats
+from fairssl.tables.columns import cell, encode, encode_together, renumber
 
 COMPARED = ["baseline", "semi"]
 FRONTIERS = ["DP", "EOp", "EOd"]
 POINTS = 21
 MOST_RUNS, MOST_GROUP_RUNS = 100, 2_000  # seeds times experiments; and that times groups
 SLIP = 0.01  # by which labels may beat every threshold on their scores, before we doubt those
+ONE_CLASS = (
+    "FACT needs the score of one fixed class, not the confidence in whichever class was "
+    "predicted. Give that, or leave the scores out."
+)
 
 
 @dataclass(frozen=True)
@@ -31,12 +39,14 @@ class Fairness:
 
     setting: dict[str, Any]
     positive: Any
+    both_ways: bool  # if the classes do not say which is positive, each has its turn
     grouped_by: list[str]
     from_scores: bool
     seeds: int
     errors: dict[str, float]  # of each model as it is
     gaps: pd.DataFrame
     frontiers: pd.DataFrame
+    losers: Sequence = ()  # the groups that clearly lost
 
 
 def assess(
@@ -67,7 +77,12 @@ def assess(
     found = []
     for key, part in binary.items():
         setting = dict(zip(roles.experiments, key, strict=True))
-        found.append(assess_one(part, setting, roles, pos_label, exact, notes))
+        positives = find_positives(
+            encode(part, roles.label, sort=True)[1].tolist(), pos_label, exact
+        )
+        found += [
+            assess_one(part, setting, roles, each, len(positives) > 1, notes) for each in positives
+        ]
     return list(filter(None, found))
 
 
@@ -75,13 +90,12 @@ def assess_one(
     table: pd.DataFrame,
     setting: dict[str, Any],
     roles: Roles,
-    pos_label: Any,
-    exact: bool,
+    positive: Any,
+    both_ways: bool,
     notes: list[str],
 ) -> Fairness | None:
     """Apply FACT to one experiment with two classes."""
     classes = encode(table, roles.label, sort=True)[1].tolist()
-    positive = classes[find_positive(classes, pos_label, exact)]
     actual = (table[roles.label] == positive).to_numpy()
     grouped_by = choose_groups(table, roles)
     group, parts = encode_together(table, grouped_by, "groups")
@@ -95,34 +109,41 @@ def assess_one(
 
     scores, names = read_scores(table, roles, notes), join_names(parts)
     each_seed = rows_of_each(encode_together(table, as_list(roles.seed), "seeds")[0])
+    clusters = encode(table, roles.cluster)[0] if roles.cluster else None
     tensors: dict[str, list[Tensor]] = {}
     for model in COMPARED:
         selected = read_selected(table, getattr(roles, model), classes, positive, notes)
         for rows in each_seed:
             codes, used = renumber(group[rows])
             own = scores[model][rows] if scores else None
-            tensor = of_codes(names[used], codes, actual[rows], selected[rows], own)
+            if own is not None and is_confidence(own, selected[rows], codes):
+                column = getattr(roles, f"{model}_score")
+                raise InputError(f"No score in column {column!r} is below a half. {ONE_CLASS}")
+            within = None if clusters is None else clusters[rows]
+            tensor = of_rows(names[used], codes, actual[rows], selected[rows], own, clusters=within)
             tensors.setdefault(model, []).append(tensor)
     measured = mean_gaps(tensors)
     return Fairness(
         setting=setting,
         positive=positive,
+        both_ways=both_ways,
         grouped_by=grouped_by,
         from_scores=bool(scores),
         seeds=len(each_seed),
         errors={m: float(np.mean([each.error for each in tensors[m]])) for m in COMPARED},
         gaps=measured,
-        frontiers=mean_frontiers(tensors, measured, notes),
+        frontiers=mean_frontiers(tensors, measured),
     )
 
 
-def find_positive(classes: list, pos_label: Any, exact: bool) -> int:
-    """The position of the positive class. Its spelling is tidied as the table's was."""
-    key = tidy if exact and pos_label is not None else lambda value: as_class(tidy(value))
-    keys = [key(each) for each in classes]
-    if pos_label is not None and key(pos_label) not in keys:
+def find_positives(classes: list, pos_label: Any, exact: bool) -> list:
+    """The positive class, or both in turn. `pos_label` is tidied as the table was."""
+    if pos_label is None:
+        return classes[::-1] if (positive := evident_positive(classes)) is None else [positive]
+    key = tidy if exact else lambda value: as_class(tidy(value))
+    if not (named := [each for each in classes if key(each) == key(pos_label)]):
         raise unknown_name("positive label", pos_label, classes)
-    return keys.index(choose_positive(keys, None) if pos_label is None else key(pos_label))
+    return named
 
 
 def choose_groups(table: pd.DataFrame, roles: Roles) -> list[str]:
@@ -151,7 +172,24 @@ def read_scores(table: pd.DataFrame, roles: Roles, notes: list[str]) -> dict[str
             f"Column {present[0]!r} was not used, since the other model has no scores. Name "
             "both, with baseline_score= and semi_score= (--baseline-score and --semi-score)."
         )
-    return {m: clean_scores(table, columns[m]) for m in COMPARED} if len(present) == 2 else {}
+    scores = {model: clean_floats(table[columns[model]]) for model in COMPARED if len(present) == 2}
+    for model, numbers in scores.items():
+        if not (finite := np.isfinite(numbers)).all():
+            raise InputError(
+                f"{cell(table, columns[model], ~finite)}, where a score belongs. Fill it in, or "
+                "leave FACT out with fact=False (--no-fact)."
+            )
+    return scores
+
+
+def is_confidence(scores: np.ndarray, selected: np.ndarray, group: np.ndarray) -> bool:
+    """Whether scores lie from a half up, and in no direction put the selected on one side."""
+    low, high = scores.min(), scores.max()
+    if not (low >= 0.5 and high <= 1 or low >= 50 and high <= 100):
+        return False
+    ends = pd.Series(scores).groupby([group, selected]).agg(["min", "max"])
+    sides = ends.groupby(level=0)
+    return bool(((sides.size() == 2) & (sides["min"].max() < sides["max"].min())).any())
 
 
 def is_unused(table: pd.DataFrame, column: str | None) -> bool:
@@ -167,16 +205,21 @@ def mean_gaps(tensors: dict[str, list[Tensor]]) -> pd.DataFrame:
     for model, each_seed in tensors.items():
         tables = [gaps(tensor) for tensor in each_seed]
         figures = pd.concat(tables)[["gap", "low", "high"]].groupby(level=0, sort=False).mean()
-        columns |= {"name": tables[0]["name"], model: figures["gap"]}
-        columns |= {f"{model}_{end}": figures[end] for end in ("low", "high")}
+        gap, between = figures["gap"], 0.0
+        if len(tables) > 1:  # the noise of the test and that between runs add as squares
+            error = pd.concat(tables)["gap"].groupby(level=0, sort=False).sem().fillna(0)
+            between = stdtrit(len(tables) - 1, (1 + CONFIDENCE) / 2) * error
+        columns |= {"name": tables[0]["name"], model: gap}
+        for end, sign in (("low", -1), ("high", 1)):
+            columns[f"{model}_{end}"] = (gap + sign * np.hypot(figures[end] - gap, between)).clip(
+                0, 1
+            )
         omitted += [each["omitted"] for each in tables]
     columns["omitted"] = [list(dict.fromkeys(sum(own, []))) for own in zip(*omitted, strict=True)]
     return pd.DataFrame(columns)
 
 
-def mean_frontiers(
-    tensors: dict[str, list[Tensor]], measured: pd.DataFrame, notes: list[str]
-) -> pd.DataFrame:
+def mean_frontiers(tensors: dict[str, list[Tensor]], measured: pd.DataFrame) -> pd.DataFrame:
     """Each model's least error, at tolerances from zero to beyond both models' own gaps."""
     tables = []
     for name in FRONTIERS:
@@ -188,10 +231,9 @@ def mean_frontiers(
             errors = [frontier(t, name, tolerances=[*tolerances, 1])["error"] for t in each_seed]
             *columns[model], best = np.mean(errors, axis=0)
             if best > np.mean([tensor.error for tensor in each_seed]) + SLIP:
-                notes.append(
+                raise InputError(
                     f"No threshold on the {model} model's scores is as accurate as its labels. "
-                    "The frontiers need the score of one fixed class, not the confidence in "
-                    "whichever class was predicted."
+                    f"{ONE_CLASS}"
                 )
         tables.append(pd.DataFrame({"definition": name, "tolerance": tolerances, **columns}))
     return pd.concat(tables, ignore_index=True)

@@ -3,7 +3,8 @@
 import json
 import math
 import os
-from dataclasses import dataclass, fields
+import re
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,19 +13,18 @@ import pandas as pd
 
 from fairssl.archives import write_whole
 from fairssl.auditing import tradeoffs
-from fairssl.auditing.cleaning import clean, refuse_missing
 from fairssl.auditing.fairness import Fairness, assess
-from fairssl.auditing.files import check_start, read_file
-from fairssl.auditing.header import choose_columns
-from fairssl.auditing.roles import FACT_ROLES, Roles
+from fairssl.auditing.reading import FACT_ROLES, Roles, clean, refuse_missing, request_for
 from fairssl.benefit.intervals import CONFIDENCE
 from fairssl.benefit.ratio import measure
 from fairssl.benefit.result import BenefitRatio, experiments
-from fairssl.benefit.table import check_rows, with_index_as_columns
 from fairssl.benefit.wording import verdict
 from fairssl.errors import InputError, unknown_name
+from fairssl.tables.columns import with_index_as_columns
+from fairssl.tables.files import read_table, select
 
 JSON_FORMAT = 1
+REPORT = re.compile(rb"<!DOCTYPE html>.*<title>Who gained from SSL\?", re.DOTALL)  # how one begins
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,8 +36,8 @@ class Audit(BenefitRatio):
     source
         The file that was audited, or None for a DataFrame.
     reading_notes
-        Those of the `notes` that are about how the file was saved, such as a
-        guessed encoding. The command prints them to standard error.
+        Those of the `notes` that are about how the file was saved, such as
+        spellings that were merged. The command prints them to standard error.
     """
 
     source: Path | None
@@ -46,7 +46,10 @@ class Audit(BenefitRatio):
 
     @property
     def gaps(self) -> pd.DataFrame | None:
-        """Each definition's gap before and after SSL, with intervals. None without FACT."""
+        """Each definition's gap before and after SSL, with intervals. None without FACT.
+
+        If FACT is reported both ways round, the index ends with ``pos_label``, as in `frontiers`.
+        """
         return stacked(self.fairness, [found.gaps for found in self.fairness])
 
     @property
@@ -67,18 +70,23 @@ class Audit(BenefitRatio):
     def to_json(self) -> str:
         """Return what ``fairssl audit --json`` prints."""
         groups, overall = [], []
-        facts = {tuple(found.setting.values()): fact_entry(found) for found in self.fairness}
+        facts: dict[tuple, list] = {}
+        for found in self.fairness:
+            facts.setdefault(tuple(found.setting.values()), []).append(fact_entry(found))
         for setting, part in experiments(self):
             reasons = part.undetermined.to_dict()
             for name, row in part.by_group.to_dict("index").items():
                 figures = {"group": str(name), **row, "undetermined": reasons.get(name)}
                 groups.append(beside(setting, figures))
             summary = part.overall.to_dict() | {"verdict": verdict(part)}
-            for key in ("harmed", "clearly_harmed"):
+            for key in ("harmed", "clearly_harmed", "clearly_behind"):
                 summary[key] = list(map(str, summary[key]))
+            losses = summary["class_losses"]
+            summary["class_losses"] = [each | {"group": str(each["group"])} for each in losses]
             worst = summary["worst_group"]
             summary["worst_group"] = None if pd.isna(worst) else str(worst)
-            summary["fact"] = facts.get(tuple(setting.values()))
+            ways = [*facts.get(tuple(setting.values()), []), None, None]
+            summary["fact"], summary["fact_reversed"] = ways[:2]
             overall.append(beside(setting, summary))
         whole = overall[0] if isinstance(self.overall, pd.Series) else {"experiments": overall}
         head = {"format": JSON_FORMAT, "confidence": CONFIDENCE, "groups": groups}
@@ -116,17 +124,17 @@ def audit(
     Parameters
     ----------
     source
-        A CSV, TSV, xlsx or Parquet file, or a DataFrame.
+        A DataFrame, or a file: CSV, TSV, a workbook, Parquet, JSON Lines or Stata.
     sheet
         Which sheet of a workbook to read, if more than one holds such a table.
     encoding
-        The encoding of a text file, if it is guessed wrongly.
+        The code page of a text file that is not Unicode, such as ``"cp1250"``.
     exact
         Compare cells as they are written, so that ``A`` and ``a`` are two classes.
     fact
         False leaves FACT out.
     pos_label
-        FACT's positive class. By default, the one that sorts last.
+        FACT's positive class. If the classes' names do not say, each is taken in turn.
     **columns
         The keyword arguments of `benefit_ratio`, such as ``group="sex"``, and FACT's:
         ``baseline_score`` and ``semi_score`` for the models' scores, and ``identity``
@@ -143,14 +151,10 @@ def audit(
     roles = Roles(**columns if fact else columns | dict.fromkeys(FACT_ROLES))
     notes: list[str] = []
     if isinstance(source, pd.DataFrame):
-        check_rows(len(source))
-        path, frame = None, with_index_as_columns(source)
-        positions = choose_columns(list(frame.columns), roles)
-        table = frame.iloc[:, list(positions.values())].set_axis(list(positions), axis=1)
-        check_start(table, roles)
+        path, table = None, select(with_index_as_columns(source), request_for(roles, exact))
     elif isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
-        table = read_file(path, roles, sheet, encoding, notes)
+        table = read_table(path, request_for(roles, exact), sheet, encoding)
     else:
         raise InputError(f"Give a file's path or a DataFrame, not {type(source).__name__}.")
     table = clean(table, roles, exact, notes)
@@ -159,6 +163,15 @@ def audit(
     result = measure(table, roles, notes)
     added: list[str] = []
     found = assess(table, roles.settled(list(table)), pos_label, exact, added) if fact else []
+    losers = {
+        tuple(setting.values()): [
+            *part.overall["clearly_harmed"],
+            *(each["group"] for each in part.overall["class_losses"]),
+        ]
+        for setting, part in (experiments(result) if found else [])
+    }
+    for at, each in enumerate(found):
+        found[at] = replace(each, losers=list(dict.fromkeys(losers[tuple(each.setting.values())])))
     return Audit(
         **vars(result) | {"notes": (*result.notes, *dict.fromkeys(added))},
         source=path and path.absolute(),
@@ -169,8 +182,15 @@ def audit(
 
 def stacked(fairness: tuple[Fairness, ...], tables: list[pd.DataFrame]) -> pd.DataFrame | None:
     """Join the experiments' tables, with their settings in the index."""
-    if not fairness or not fairness[0].setting:
-        return tables[0] if tables else None
+    if not fairness:
+        return None
+    if any(found.both_ways for found in fairness):
+        tables = [
+            table.assign(pos_label=found.positive).set_index("pos_label", append=True)
+            for found, table in zip(fairness, tables, strict=True)
+        ]
+    if not fairness[0].setting:
+        return pd.concat(tables)
     keys = [tuple(found.setting.values()) for found in fairness]
     return pd.concat(tables, keys=keys, names=list(fairness[0].setting))
 
@@ -194,11 +214,19 @@ def table_notes(result: Audit) -> tuple[str, ...]:
 
 
 def check_destination(path: Path, source: Path | None) -> None:
-    """Do not let a slip of the hand replace data with a report."""
-    if source is not None and path.exists() and source.exists() and path.samefile(source):
-        raise InputError(f"{path} is the file being audited. Give the report another name.")
-    if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet") or path.is_dir():
-        raise InputError(f"Cannot write a web page to {path}. Give a name that ends in .html.")
+    """Do not let a slip of the hand replace anything but an earlier report."""
+    try:
+        if source is not None and path.exists() and source.exists() and path.samefile(source):
+            raise InputError(f"{path} is the file being audited. Give the report another name.")
+        is_table = path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet")
+        if is_table or (path.exists() and not path.is_file()):
+            raise InputError(f"Cannot write a web page to {path}. Give a name that ends in .html.")
+        if path.exists() and path.stat().st_size:
+            with path.open("rb") as file:
+                if not REPORT.match(file.read(1000)):
+                    raise InputError(f"{path} exists, and is not a report. Give another name.")
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
 
 
 def beside(setting: dict[str, Any], figures: dict[str, Any]) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from fairssl.auditing import tradeoffs
 from fairssl.auditing.fairness import COMPARED, Fairness
 from fairssl.benefit import wording
 from fairssl.benefit.result import BenefitRatio, experiments
+from fairssl.errors import printable
 from fairssl.plots.style import height_of_rows
 
 MOST_ROWS = 40  # groups in a plot that gives each a row
@@ -50,7 +51,7 @@ def render(result: BenefitRatio, source: Path | None, fairness: Sequence[Fairnes
         trim_blocks=True,
     )
     return environment.get_template("report.html").render(
-        name=source and source.name,  # not the folder, which a shared report should not reveal
+        name=source and printable(source.name),  # not the folder, which is nobody else's business
         sections=sections,
         notes=result.notes,
         has_fact=bool(fairness),
@@ -85,7 +86,7 @@ def figures(result: BenefitRatio) -> list[dict[str, str]]:
             "Each group's benefit ratio against its baseline accuracy. If all benefited equally, "
             "the points would lie level, but for noise."
         )
-        drawn.append(picture(partial(plots.ratio_against_baseline, result.by_group), 4.2, caption))
+        drawn.append(picture(result.plot, 4.2, caption))
     return drawn
 
 

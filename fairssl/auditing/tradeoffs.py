@@ -13,7 +13,8 @@ from fairssl.errors import shown
 
 def title(found: Fairness) -> str:
     """Head the section."""
-    return ": ".join(filter(None, ["Group fairness (FACT)", wording.title(found.setting)]))
+    way = f", with {shown(found.positive)} as positive" * found.both_ways
+    return ": ".join(filter(None, [f"Group fairness (FACT){way}", wording.title(found.setting)]))
 
 
 def gap_table(found: Fairness) -> pd.DataFrame:
@@ -41,15 +42,24 @@ def remarks(found: Fairness) -> list[str]:
     used = "scores" if found.from_scores else "predicted labels"
     columns = " and ".join(map(shown, found.grouped_by))
     sentences = [
-        f"The positive class is {shown(found.positive)}; pos_label= (--pos-label) changes it.",
+        "The classes do not say which is positive, so FACT is reported both ways round; "
+        "pos_label= (--pos-label) picks one."
+        if found.both_ways
+        else f"The positive class is {shown(found.positive)}; pos_label= (--pos-label) changes it.",
         f"A gap is the largest difference between two groups, by {columns}.",
         f"Each exact accuracy is the best that post-processing the model's {used} can reach on "
         "these same examples, so it is optimistic for new ones.",
     ]
+    if found.losers:
+        sentences.insert(
+            0,
+            f"SSL clearly cost {wording.listed(found.losers)} accuracy, overall or within a class. "
+            "A gap can close that way, so a smaller one need not be good news.",
+        )
     if found.seeds > 1:
         sentences.append(
-            f"Each figure is the mean of {found.seeds} seeds. These intervals allow for the noise "
-            "of the test examples, and not for the differences between runs."
+            f"Each figure is the mean of {found.seeds} seeds. The intervals allow for the noise of "
+            "the test examples, and for the differences between runs."
         )
     if omitted := list(dict.fromkeys(sum(found.gaps["omitted"], []))):
         sentences.append(

@@ -1,34 +1,35 @@
 """Accuracies that the user gives: a table of them, or a proxy for the ideal model's."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fairssl.benefit.columns import Columns, Proxy
+from fairssl.benefit.columns import Columns, Proxy, as_list
 from fairssl.benefit.estimates import Estimates, from_accuracies
-from fairssl.benefit.table import cell, encode
 from fairssl.errors import InputError, shown, unknown_name
+from fairssl.tables.cells import MAYBE_TOTAL, TOTAL, folded, tidy
+from fairssl.tables.cleaning import clean_floats
+from fairssl.tables.columns import cell, encode
 
-TOTALS = r"(all|overall|total|(.* )?(average|avg|mean))"
+OVER_SEEDS = re.compile(r"mean|average|avg|median|std|sd|se|all|overall|total")
 
 
 class Accuracies:
     """A table with a row for each seed and group."""
 
     def __init__(self, table: pd.DataFrame, columns: Columns, notes: list[str]) -> None:
+        if columns.cluster:
+            raise InputError(
+                "`cluster` needs a row for each example, and this table has accuracies."
+            )
         notes.append("The table has one row per group and seed, so it was read as accuracies.")
         fractions = read_fractions(table, columns.models, notes)
+        self.step = rounding_step(fractions)
         self.accuracy = np.pad(fractions, [(0, 0), (0, 3 - len(columns.models))])
         self.n = read_sizes(table, columns.n)
-        for column in columns.groups:
-            totals = table[column].astype(str).str.lower().str.fullmatch(TOTALS).to_numpy(bool)
-            if totals.any():
-                notes.append(
-                    f"{cell(table, column, totals)}. It counts as a group; if it sums up the "
-                    "others, remove it."
-                )
         notes.append(
             "No column 'n' gives the number of test examples, so test noise is not counted."
             if columns.n is None
@@ -36,9 +37,70 @@ class Accuracies:
             "intervals are usually wider than predictions would give."
         )
 
-    def estimate(self, rows: np.ndarray | slice, group: np.ndarray, seed: np.ndarray) -> Estimates:
-        """Summarise the rows of one experiment."""
-        return from_accuracies(self.accuracy[rows], self.n[rows], group, seed)
+    def estimate(
+        self, rows: np.ndarray | slice, group: np.ndarray, seed: np.ndarray
+    ) -> tuple[Estimates, list]:
+        """Summarise the rows of one experiment. They show no loss within a class."""
+        return from_accuracies(self.accuracy[rows], self.n[rows], group, seed, self.step), []
+
+
+def rounding_step(fractions: np.ndarray) -> float:
+    """The place of the last digit, from whole percentages down. Rounding can fake such a gain."""
+    for digits in range(2, 7):
+        if np.allclose(fractions, fractions.round(digits), rtol=0, atol=1e-7):
+            return 10.0**-digits
+    return 0.0
+
+
+def sums_up_others(
+    table: pd.DataFrame, columns: Columns, experiment: np.ndarray, seed: np.ndarray
+) -> np.ndarray:
+    """Mark the rows of totals and means, by their names and by their figures."""
+
+    def named(pattern: re.Pattern, names: Sequence[str]) -> np.ndarray:
+        found = np.zeros(len(table), dtype=bool)
+        for codes, values in (encode(table, name) for name in names):
+            found |= np.array([bool(pattern.fullmatch(folded(tidy(v)))) for v in values])[codes]
+        return found
+
+    sure = named(TOTAL, columns.groups) | named(OVER_SEEDS, as_list(columns.seed))
+    maybe = named(MAYBE_TOTAL, columns.groups) & ~sure
+    if len(columns.groups) > 1:  # "all" beside another column's name is a margin of the table
+        sure |= named(re.compile("all"), columns.groups)
+        maybe &= ~sure
+    if sure.all():
+        return ~sure
+    run = (experiment * (seed.max() + 1) + seed)[~sure]
+    accuracy = read_fractions(table[~sure], columns.models, [])
+    n = np.full(len(run), np.nan) if columns.n is None else clean_floats(table[columns.n][~sure])
+    suspect, slack = maybe[~sure], rounding_step(accuracy) + 1e-9
+
+    def of_others(values: np.ndarray) -> np.ndarray:
+        """For each row, the sum over the other rows of its run that are surely groups."""
+        own = pd.DataFrame(values).mul(~suspect, axis=0)
+        return (own.groupby(run).transform("sum") - own).to_numpy()
+
+    count, total = of_others(np.ones(len(run))), of_others(np.nan_to_num(n))
+    with np.errstate(invalid="ignore", divide="ignore"):
+        plain, weighted = of_others(accuracy) / count, of_others(accuracy * n[:, None]) / total
+    is_plain, is_weighted = (
+        (abs(accuracy - each) <= slack).all(axis=1) for each in (plain, weighted)
+    )
+    several, adds_up = count[:, 0] > 1, n == total[:, 0]
+    found = several & adds_up & (suspect | is_weighted)
+    found |= several & suspect & np.isnan(n) & (is_plain | is_weighted)
+    # Without a size, only figures beyond those of all the others show a real group.
+    others = pd.DataFrame(accuracy).mask(np.tile(suspect[:, None], accuracy.shape[1])).groupby(run)
+    between = (others.transform("min") <= accuracy) & (accuracy <= others.transform("max"))
+    unclear = several & suspect & ~found & ~(n < total[:, 0]) & between.all(axis=1).to_numpy()
+    unclear |= several & suspect & ~found & is_plain
+    if unclear.any():
+        raise InputError(
+            f"{cell(table[~sure], columns.groups[0], unclear)}, which may be a group or may sum up "
+            "the others. Remove the row, or give the group another name."
+        )
+    sure[~sure] = found
+    return sure
 
 
 def read_fractions(table: pd.DataFrame, columns: Sequence[str], notes: list[str]) -> np.ndarray:
@@ -46,18 +108,17 @@ def read_fractions(table: pd.DataFrame, columns: Sequence[str], notes: list[str]
     numbers, signed = np.empty((2, len(table), len(columns)))
     for position, column in enumerate(columns):
         codes, values = encode(table, column)
-        text = values.astype(str).str.strip().str.replace(",", ".")
-        parsed = pd.to_numeric(text.str.removesuffix("%").str.strip(), errors="coerce")
-        numbers[:, position] = parsed.to_numpy(float, na_value=np.nan)[codes]
-        signed[:, position] = np.asarray(text.str.endswith("%"))[codes]
-        if (wrong := ~((numbers[:, position] >= 0) & (numbers[:, position] <= 100))).any():
+        numbers[:, position] = clean_floats(values.to_series())[codes]
+        signed[:, position] = np.asarray(values.astype(str).str.contains("%"))[codes]
+        most = np.where(signed[:, position], 1, 100)
+        if (wrong := ~((numbers[:, position] >= 0) & (numbers[:, position] <= most))).any():
             raise InputError(
                 f"{cell(table, column, wrong)}, which is not an accuracy from 0 to 1, or to 100%."
             )
 
     large = (numbers > 1) & (signed == 0)
     if not large.any():
-        return np.where(signed, numbers / 100, numbers)
+        return numbers
     small = (numbers > 0) & (numbers < 1) & (signed == 0)
     if small.any():
         odd, others = (small, "percentages") if small.sum() < large.sum() else (large, "fractions")
@@ -67,7 +128,7 @@ def read_fractions(table: pd.DataFrame, columns: Sequence[str], notes: list[str]
             f"{others}. Write all of them as fractions, or give percentages a % sign."
         )
     notes.append(f"The accuracies in {', '.join(map(repr, columns))} were read as percentages.")
-    return numbers / 100
+    return np.where(signed, numbers, numbers / 100)
 
 
 def read_sizes(table: pd.DataFrame, column: str | None) -> np.ndarray:

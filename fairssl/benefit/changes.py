@@ -17,7 +17,7 @@ import pandas as pd
 from scipy import stats
 
 from fairssl.benefit.columns import MODELS
-from fairssl.benefit.intervals import ROUNDING
+from fairssl.benefit.estimates import ROUNDING
 from fairssl.errors import InputError, unknown_name
 
 STATISTICS = ["mean accuracy", "spread of accuracies", "mean ratio", "spread of ratios"]

@@ -3,19 +3,19 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from typing import Self, TypeAlias
+from typing import Literal, Self, TypeAlias
 
+import numpy as np
 import pandas as pd
 
-from fairssl.errors import InputError
+from fairssl.errors import InputError, shown
+from fairssl.tables.columns import check_columns, check_rows, combine, encode_together, factorize
 
 MODELS = ["baseline", "semi", "ideal"]
 # The columns that tell the experiments in one table apart.
 SETTING_COLUMNS = ["method", "n_labeled", "treatment"]
 # The columns that are used under these names if the table has them.
 OPTIONAL_COLUMNS = ["seed", "example", "n"]
-# Other names for the seed. They are not used unasked, but pooling them gets a note.
-RUN_COLUMNS = ["run", "trial", "repeat", "repetition", "replicate", "fold", "random_state"]
 
 
 class IfPresent(str):
@@ -40,6 +40,11 @@ class Columns:
     example: str | None = None
     n: str | None = None
     by: str | Sequence[str] | None = None
+    cluster: str | Literal[False] | None = None
+
+    def __post_init__(self) -> None:
+        if not (self.cluster is False or isinstance(self.cluster, str | None)):
+            raise InputError(f"`cluster` must be one column's name, not {shown(self.cluster)}.")
 
     @property
     def groups(self) -> list[str]:
@@ -60,7 +65,7 @@ class Columns:
     def named(self) -> list[str]:
         """Every column that has been given a role."""
         proxy = self.proxy if isinstance(self.proxy, str) else None
-        others = [self.seed, self.example, self.n, proxy]
+        others = [self.seed, self.example, self.n, proxy, self.cluster or None]
         names = [self.label, *self.groups, *self.models, *self.experiments, *others]
         return list(dict.fromkeys(name for name in names if name is not None))
 
@@ -92,3 +97,38 @@ def as_list(names: str | Sequence[str] | None) -> list:
     if names is None:
         return []
     return list(dict.fromkeys(names)) if pd.api.types.is_list_like(names) else [names]
+
+
+def check_frame(table: object) -> None:
+    """Refuse an argument that is not a DataFrame with rows."""
+    if not isinstance(table, pd.DataFrame):
+        raise InputError(
+            f"The table must be a pandas DataFrame, not {type(table).__name__}. "
+            "To read a file, use fairssl.audit or fairssl.load_record."
+        )
+    if len(table) == 0:
+        raise InputError("The table has no rows. Did a query match nothing?")
+
+
+def check_table(table: pd.DataFrame, columns: Sequence[str], by: Sequence[str]) -> None:
+    """Refuse missing columns, and experiments that `by` would pool."""
+    if len(table) == 0:
+        raise InputError("The table has no rows.")
+    check_rows(len(table))
+    settings = [name for name in SETTING_COLUMNS if name in table and name not in [*columns, *by]]
+    check_columns(list(table.columns), [*columns, *by, *settings])
+    if not settings:
+        return
+
+    experiment, names = encode_together(table, by, "experiments")
+    mixed = []
+    for setting in settings:
+        codes = factorize(table, setting)[0] + 1
+        if np.count_nonzero(np.bincount(combine(experiment, codes))) > len(names):
+            mixed.append(setting)
+    if mixed:
+        flags = " ".join(f"--by {name}" for name in [*by, *mixed])
+        raise InputError(
+            f"The table mixes several values of {' and '.join(mixed)}. Select one, or split it "
+            f"with by={[*by, *mixed]} (on the command line, {flags})."
+        )

@@ -8,8 +8,15 @@ than noise. It never divides by a room, so groups with little room do no harm.
 import numpy as np
 from scipy.special import fdtrc
 
-from fairssl.benefit.estimates import GAIN, ROOM, Estimates, variance_of, without_negative_variance
-from fairssl.benefit.intervals import MANY, ROUNDING, caution
+from fairssl.benefit.estimates import (
+    GAIN,
+    ROOM,
+    ROUNDING,
+    Estimates,
+    variance_of,
+    without_negative_variance,
+)
+from fairssl.benefit.intervals import MANY, caution
 
 
 def equal_p_value(estimates: Estimates) -> float:
@@ -23,7 +30,7 @@ def equal_p_value(estimates: Estimates) -> float:
     rough = rough_covariance(estimates)
     weights = best_fit(estimates, rough)
     misfit = estimates.accuracy @ weights
-    scale = precision(variance_of(weights, rough), misfit, estimates.n) ** 0.5
+    scale = precision(variance_of(weights, rough), misfit, estimates.units) ** 0.5
 
     # Fitting r has removed the noise along one direction, that of the rooms.
     fitted = scale * (estimates.accuracy @ ROOM)
@@ -31,7 +38,7 @@ def equal_p_value(estimates: Estimates) -> float:
     scatter = scale[:, None] * (estimates.scatter @ weights)  # [groups, seeds]
     scatter -= np.outer(fitted, fitted @ scatter)
     example = variance_of(weights, estimates.example_part)
-    example = scale**2 * under_equality(example, misfit, estimates.n)
+    example = scale**2 * under_equality(example, misfit, estimates.units)
 
     statistic = np.sum((scale * misfit) ** 2)
     if statistic < ROUNDING:
@@ -43,7 +50,7 @@ def rough_covariance(estimates: Estimates) -> np.ndarray:
     """A covariance to weigh the groups by. A group's own few seeds would be too erratic."""
     unshared = (estimates.one_run - estimates.example_part) / estimates.seeds[:, None, None]
     # Scatter beyond the test's own noise comes from training. Large groups show it best.
-    weights = np.minimum(estimates.n, MANY) ** 2
+    weights = np.minimum(estimates.units, MANY) ** 2
     training = np.average(estimates.seed_part - unshared, axis=0, weights=weights)
     return estimates.example_part + unshared + without_negative_variance(training[None])
 
@@ -67,7 +74,7 @@ def best_fit(estimates: Estimates, covariance: np.ndarray) -> np.ndarray:
         weights = np.outer(np.cos(angles), GAIN) - np.outer(np.sin(angles), ROOM)  # [61, 3]
         misfit = weights @ estimates.accuracy.T  # [61, groups]
         variance = np.tensordot(weights[:, :, None] * weights[:, None], covariance.T)
-        winner = np.argmin((misfit**2 * precision(variance, misfit, estimates.n)).sum(axis=1))
+        winner = np.argmin((misfit**2 * precision(variance, misfit, estimates.units)).sum(axis=1))
         best, reach = angles[winner], reach / 30
     return weights[winner]
 

@@ -2,16 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fairssl.benefit.accuracies import Accuracies, read_proxy
-from fairssl.benefit.columns import RUN_COLUMNS, Columns, as_list
+from fairssl.benefit.accuracies import Accuracies, read_proxy, sums_up_others
+from fairssl.benefit.columns import Columns, as_list, check_table
 from fairssl.benefit.estimates import Estimates
+from fairssl.benefit.independence import refuse_dependent_rows
 from fairssl.benefit.predictions import Predictions
-from fairssl.benefit.table import check_table, combine, encode_together, factorize, renumber
 from fairssl.errors import InputError, unknown_name
+from fairssl.tables.columns import (
+    LIMITS,
+    combine,
+    encode_together,
+    first_row,
+    refuse_measurements,
+    renumber,
+)
 
 
 @dataclass(frozen=True)
@@ -21,6 +30,7 @@ class Experiment:
     setting: tuple
     groups: pd.Index
     estimates: Estimates
+    class_losses: list[dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -42,7 +52,12 @@ class Layout:
         check_table(table, needed, columns.experiments)
         group, parts = encode_together(table, columns.groups, "groups")
         experiment, settings = encode_together(table, columns.experiments, "experiments")
-        seed, _ = encode_together(table, as_list(columns.seed), "seeds")
+        seed, seeds = encode_together(table, as_list(columns.seed), "seeds")
+        if len(parts) * len(seeds) > (limit := LIMITS["groups times seeds"]):
+            raise InputError(
+                f"The table has {len(parts):,} groups and {len(seeds):,} seeds, and the limit is "
+                f"{limit:,} groups times seeds. Merge groups, or take fewer seeds."
+            )
 
         # In a table of accuracies by class, the labels are the groups.
         holds_accuracies = (not has_labels or columns.label in columns.groups) and (
@@ -57,10 +72,22 @@ class Layout:
 def split(table: pd.DataFrame, columns: Columns, notes: list[str]) -> Iterator[Experiment]:
     """Check a table, and yield its experiments. What had to be assumed goes into `notes`."""
     layout = Layout.of(table, columns)
+    if layout.holds_accuracies:
+        totals = sums_up_others(table, columns, layout.experiment, layout.seed)
+        if totals.any():
+            notes.append(f"Totals were left out: {first_row(table, totals)}.")
+            table = table[~totals]
+            layout = Layout.of(table, columns)
+        reader: Accuracies | Predictions = Accuracies(table, columns, notes)
+    else:
+        reader = Predictions(table, columns, notes)
+        sizes = np.bincount(layout.group) / (layout.seed.max() + 1) / len(layout.settings)
+        refuse_measurements(columns.groups, layout.parts, sizes)
+        if columns.cluster is None:
+            refuse_dependent_rows(
+                table, columns, layout.experiment, layout.seed, layout.group, reader.labels
+            )
     names = join_names(layout.parts)
-    reader = (Accuracies if layout.holds_accuracies else Predictions)(table, columns, notes)
-    if columns.seed is None:
-        note_pooled_runs(table, columns, notes)
     proxy = None
     if columns.proxy is not None:
         proxy = read_proxy(columns.proxy, table, layout.group, names, layout.parts, notes)
@@ -71,21 +98,13 @@ def split(table: pd.DataFrame, columns: Columns, notes: list[str]) -> Iterator[E
 
     for setting, rows in zip(layout.settings, rows_of_each(layout.experiment), strict=True):
         own_group, used = renumber(layout.group[rows])
-        estimates = reader.estimate(rows, own_group, renumber(layout.seed[rows])[0])
+        estimates, losses = reader.estimate(rows, own_group, renumber(layout.seed[rows])[0])
         if proxy is not None:
             accuracy = np.column_stack([estimates.accuracy[:, :2], proxy[used]])
             estimates = replace(estimates, accuracy=accuracy)
-        yield Experiment(setting, names[used], estimates)
-
-
-def note_pooled_runs(table: pd.DataFrame, columns: Columns, notes: list[str]) -> None:
-    """Point out an unused column that seems to tell runs apart."""
-    for name in table.columns.drop_duplicates(keep=False).difference(columns.named, sort=False):
-        if str(name).lower() in ["seed", *RUN_COLUMNS] and len(factorize(table, name)[1]) > 1:
-            notes.append(
-                f"Column {name!r} was not used. If it tells runs on one test set apart, name it "
-                "with seed= (--seed), or the intervals are too short."
-            )
+        groups = names[used].tolist()
+        losses = [each | {"group": groups[each["group"]]} for each in losses]
+        yield Experiment(setting, names[used], estimates, losses)
 
 
 def rows_of_each(codes: np.ndarray) -> Sequence[np.ndarray | slice]:

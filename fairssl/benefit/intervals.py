@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtri, stdtrit
+from scipy.special import chdtri, stdtr, stdtrit
 
-from fairssl.benefit.estimates import Estimates, variance_of
+from fairssl.benefit.estimates import ROUNDING, Estimates, variance_of, without_negative_variance
 
 CONFIDENCE = 0.95
-ROUNDING = 1e-12  # equal accuracies can differ by this much once they are averaged
 MANY = 1e9  # degrees of freedom that stand for infinitely many
 
 
@@ -20,7 +19,8 @@ class Means:
     seed_part: np.ndarray  # [sets, k, k]
     example_part: np.ndarray  # [sets, k, k]
     seeds: np.ndarray  # [sets]
-    n: np.ndarray  # [sets]
+    units: np.ndarray  # [sets]
+    least_margin: np.ndarray  # [sets]
 
 
 def by_group(estimates: Estimates, *weights: np.ndarray) -> Means:
@@ -31,7 +31,8 @@ def by_group(estimates: Estimates, *weights: np.ndarray) -> Means:
         rows @ estimates.seed_part @ rows.T,
         rows @ estimates.example_part @ rows.T,
         estimates.seeds,
-        estimates.n,
+        estimates.units,
+        estimates.least_margin,
     )
 
 
@@ -40,12 +41,21 @@ def across_groups(estimates: Estimates, *weights: np.ndarray) -> Means:
     rows = np.stack(weights, axis=1)  # [groups, k, 3]
     # Summing within each seed first keeps the way that a seed moves groups together.
     scatter = np.einsum("gki,gsi->ks", rows, estimates.scatter)
+    example_part = (rows @ estimates.example_part @ rows.transpose(0, 2, 1)).sum(axis=0)[None]
+    units = estimates.units.sum(keepdims=True)
+    if (links := estimates.links) is not None:
+        # A cluster with rows in several groups moves them together too.
+        parts = np.einsum("pki,pi->kp", rows[links.group], links.influence)
+        totals = np.array([np.bincount(links.cluster, each) for each in parts])
+        example_part = without_negative_variance(example_part + totals @ totals.T - parts @ parts.T)
+        units = np.minimum(units, links.units)
     return Means(
         np.einsum("gki,gi->k", rows, estimates.accuracy)[None],
         (scatter @ scatter.T)[None],
-        (rows @ estimates.example_part @ rows.transpose(0, 2, 1)).sum(axis=0)[None],
+        example_part,
         estimates.seeds.max(keepdims=True),
-        estimates.n.sum(keepdims=True),
+        units,
+        estimates.least_margin.min(keepdims=True) if np.isinf(units) else 3 / units,
     )
 
 
@@ -54,37 +64,38 @@ def caution(freedom: np.ndarray | float) -> np.ndarray:
     return freedom / chdtri(freedom, 0.75)
 
 
-def squared_margin(means: Means, weights: np.ndarray) -> np.ndarray:
-    """Scale the covariance by Student's t squared, to suit one weighted sum: [sets, k, k].
+def freedom_of(means: Means, weights: np.ndarray) -> np.ndarray:
+    """The degrees of freedom of one weighted sum, by Satterthwaite's rule: [sets].
 
-    Satterthwaite's rule gives the degrees of freedom: few if the seed part
-    dominates, and many if the example part does. As published it covers too
-    rarely with two or three seeds, since seeds that agree by luck then claim many
-    degrees of freedom. So it is given a cautious estimate of the seed part.
+    They are few if the seed part dominates, and many if the example part does. As
+    published the rule covers too rarely with two or three seeds, since seeds that agree by
+    luck then claim many. So it is given a cautious estimate of the seed part.
     """
-    of_seeds, of_examples = np.maximum([means.seeds - 1, means.n - 1], 1)
+    of_seeds, of_examples = np.maximum([means.seeds - 1, means.units - 1], 1)
     seed_part = variance_of(weights, means.seed_part) * caution(of_seeds)
     example_part = np.maximum(variance_of(weights, means.example_part), ROUNDING**2)
     share = seed_part / (seed_part + example_part)
-    freedom = 1 / np.maximum(share**2 / of_seeds + (1 - share) ** 2 / of_examples, 1 / MANY)
-    quantile = stdtrit(freedom, (1 + CONFIDENCE) / 2)
+    return 1 / np.maximum(share**2 / of_seeds + (1 - share) ** 2 / of_examples, 1 / MANY)
+
+
+def squared_margin(means: Means, weights: np.ndarray) -> np.ndarray:
+    """Scale the covariance by Student's t squared, to suit one weighted sum: [sets, k, k]."""
+    quantile = stdtrit(freedom_of(means, weights), (1 + CONFIDENCE) / 2)
     return quantile[:, None, None] ** 2 * (means.seed_part + means.example_part)
-
-
-def least_margin(n: np.ndarray) -> np.ndarray:
-    """The rule of three: what no example in n shows may still happen to 3 in n.
-
-    Without it, models that agree on every example of a small group would get
-    an interval of width zero.
-    """
-    return 3 / n
 
 
 def mean_interval(means: Means) -> tuple[np.ndarray, np.ndarray]:
     """The lower and upper end for single means."""
     squared = squared_margin(means, np.ones(1))[:, 0, 0]
-    margin = np.sqrt(np.maximum(squared, least_margin(means.n) ** 2))
+    margin = np.sqrt(np.maximum(squared, means.least_margin**2))
     return means.value[:, 0] - margin, means.value[:, 0] + margin
+
+
+def p_value_below_zero(means: Means) -> np.ndarray:
+    """The one-sided test that agrees with `mean_interval`."""
+    freedom, value = freedom_of(means, np.ones(1)), means.value[:, 0]
+    error = (mean_interval(means)[1] - value) / stdtrit(freedom, (1 + CONFIDENCE) / 2)
+    return stdtr(freedom, value / np.maximum(error, ROUNDING))
 
 
 def fieller(means: Means, least: np.ndarray | float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

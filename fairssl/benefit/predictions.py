@@ -1,16 +1,17 @@
 """From a table of predictions to who was right on which example."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
+from fairssl.benefit import intervals
+from fairssl.benefit.coding import Encoded, check_labels, check_predictions
 from fairssl.benefit.columns import Columns
-from fairssl.benefit.estimates import Estimates, from_outcomes
-from fairssl.benefit.table import ID_ADVICE, cell, combine, encode
-from fairssl.errors import InputError, shown
-
-PROBABILITIES = "Give labels, not probabilities: apply your threshold first."
-RECODED = 0.15  # a share of rows with unmatched values that is too large for a slip
-MOST_LONE_ROWS = 20  # more groups than this, each of one row, are taken for IDs
+from fairssl.benefit.estimates import GAIN, Estimates, from_outcomes, owners
+from fairssl.benefit.harm import FEWEST_LOSSES, clearly_below_zero
+from fairssl.errors import InputError
+from fairssl.tables.columns import ID_ADVICE, LIMITS, MOST_LONE, cell, combine, encode, renumber
 
 
 class Predictions:
@@ -18,32 +19,91 @@ class Predictions:
 
     def __init__(self, table: pd.DataFrame, columns: Columns, notes: list[str]) -> None:
         self.table, self.columns, self.notes = table, columns, notes
-        self.outcome = outcomes(table, columns, notes)
-        if columns.example is not None:
-            self.ids = example_codes(table, columns.example)
-        elif columns.seed is not None:
-            self.labels = encode(table, columns.label)[0]
+        self.labels, self.classes = encode(table, columns.label)
+        self.outcome = outcomes(table, columns, (self.labels, self.classes), notes)
+        if (ids := columns.cluster or columns.example) is not None:
+            self.ids = example_codes(table, ids)
 
-    def estimate(self, rows: np.ndarray | slice, group: np.ndarray, seed: np.ndarray) -> Estimates:
-        """Summarise the rows of one experiment."""
-        estimates = from_outcomes(self.outcome[rows], group, seed, self.pair(rows, group, seed))
-        if len(estimates.n) > MOST_LONE_ROWS and estimates.n.max() == 1:
+    def estimate(
+        self, rows: np.ndarray | slice, group: np.ndarray, seed: np.ndarray
+    ) -> tuple[Estimates, list[dict[str, Any]]]:
+        """Summarise the rows of one experiment, and list its clear losses within a class."""
+        example, cluster = self.pair(rows, group, seed)
+        estimates = from_outcomes(self.outcome[rows], group, seed, example, cluster)
+        if len(estimates.n) > MOST_LONE and estimates.n.max() == 1:
             names = " and ".join(map(repr, self.columns.groups))
             raise InputError(f"Splitting by {names} leaves each example alone. {ID_ADVICE}")
-        return estimates
+        return estimates, self.class_losses(rows, group, seed, example, cluster)
+
+    def class_losses(
+        self,
+        rows: np.ndarray | slice,
+        group: np.ndarray,
+        seed: np.ndarray,
+        example: np.ndarray | None,
+        cluster: np.ndarray | None,
+    ) -> list[dict[str, Any]]:
+        """Test each group within each true class: a rare one can collapse while accuracy holds."""
+        outcome, labels, seeds = self.outcome[rows], self.labels[rows], seed.max() + 1
+        part = combine(group, labels)
+        counts = np.bincount(4 * part + (outcome & 3), minlength=4 * part.max() + 4).reshape(-1, 4)
+        sizes, lost = counts.sum(axis=1), counts[:, 1] - counts[:, 2]
+        if lost.max() < FEWEST_LOSSES:
+            return []
+        group_of, label_of = owners(part, group), owners(part, labels)
+        # A group of one class has been tested already, and a tiny part could never be clear.
+        tested = (sizes >= FEWEST_LOSSES) & (sizes < np.bincount(group)[group_of])
+        suspects = np.flatnonzero(tested & (lost >= FEWEST_LOSSES))
+        suspects = suspects[np.argsort(-lost[suspects])[: LIMITS["groups times seeds"] // seeds]]
+        if not len(suspects):
+            return []
+        kept = np.isin(part, suspects)
+        own, suspects = renumber(part[kept])
+        estimates = from_outcomes(
+            outcome[kept],
+            own,
+            seed[kept],
+            None if example is None else combine(example[kept], labels[kept]),
+            None if cluster is None else cluster[kept],
+        )
+        clear = clearly_below_zero(estimates, tests=int(tested.sum()))
+        clear &= (estimates.seeds > 1) | (seeds == 1)
+        low, high = np.clip(intervals.mean_interval(intervals.by_group(estimates, GAIN)), -1, 1)
+        return [
+            {
+                "group": group_of[suspects[at]],
+                "label": self.classes[[label_of[suspects[at]]]].item(),
+                "n": round(estimates.n[at]),
+                "baseline": float(estimates.accuracy[at, 0]),
+                "semi": float(estimates.accuracy[at, 1]),
+                "gain_low": float(low[at]),
+                "gain_high": float(high[at]),
+            }
+            for at in sorted(np.flatnonzero(clear), key=lambda at: high[at])
+        ]
 
     def pair(
         self, rows: np.ndarray | slice, group: np.ndarray, seed: np.ndarray
-    ) -> np.ndarray | None:
-        """Find the rows that show one example under different seeds."""
+    ) -> tuple[np.ndarray | None, np.ndarray | None]:
+        """Find the rows that show one example under different seeds, or else one cluster."""
+        if self.columns.cluster:
+            return None, combine(np.zeros_like(group), self.ids[rows])
         if self.columns.example is not None:
-            example = pair_by_id(self.ids[rows], group)
+            example = ids = combine(np.zeros_like(group), self.ids[rows])
+            if (owners(ids, group)[ids] != group).any():
+                example = combine(group, ids)
             self.refuse_repeats(rows, combine(example, seed), self.columns.example)
             if not np.isin(np.bincount(example), [0, seed.max() + 1]).all():
                 self.notes.append("Some examples are missing from some seeds.")
-            return example
+            if example is not ids:
+                # Each group may number its examples from 0. But rows that also agree in their
+                # label and answers are one example, listed under several groups.
+                listing, answers = combine(ids, seed), 8 * self.labels[rows] + self.outcome[rows]
+                if (owners(listing, answers)[listing] == answers).all():
+                    return None, ids
+            return example, None
         if seed.max() == 0:
-            return None
+            return None, None
         position = pair_by_position(combine(group, self.labels[rows]), seed)
         self.notes.append(
             "No 'example' column says which rows are the same test example. "
@@ -53,7 +113,7 @@ class Predictions:
                 else "Every seed lists the same labels and groups, so rows were paired in order."
             )
         )
-        return position
+        return position, None
 
     def refuse_repeats(self, rows: np.ndarray | slice, codes: np.ndarray, column: str) -> None:
         """An example that is counted twice would make the intervals too narrow."""
@@ -61,66 +121,38 @@ class Predictions:
             raise InputError(
                 f"{cell(self.table.iloc[rows], column, pd.Index(codes).duplicated())}, as an "
                 "earlier row of the same group and seed does. Remove repeated rows, or name the "
-                "column that tells the runs apart, with seed= or by= (--seed or --by)."
+                "column that tells the runs apart, with seed= or by= (--seed or --by). If they are "
+                "one person's rows, name this column with cluster= (--cluster)."
             )
 
 
-def outcomes(table: pd.DataFrame, columns: Columns, notes: list[str]) -> np.ndarray:
+def outcomes(table: pd.DataFrame, columns: Columns, truth: Encoded, notes: list[str]) -> np.ndarray:
     """Code each row by the models that got it right: 1 baseline, 2 semi and 4 ideal."""
-    labels, classes = encode(table, columns.label)
+    labels, classes = truth
     code_of = {value: code for code, value in enumerate(classes.tolist())}  # so 1 == 1.0 == True
     outcome = np.zeros(len(table), dtype=np.uint8)
-    ever_predicted = np.zeros(len(classes), dtype=bool)
+    unpredicted = np.ones(len(classes), dtype=bool)
 
     for bit, column in enumerate(columns.models):
         codes, values = encode(table, column)
         as_label = np.array([code_of.get(value, -1) for value in values.tolist()])
-        outcome += (as_label[codes] == labels).view(np.uint8) << bit
-        ever_predicted[as_label[as_label >= 0]] = True
-        if (foreign := as_label < 0).any():
-            check_fractions(table, column, codes, values, foreign)
-            found = cell(table, column, foreign[codes])
-            if foreign.all() and len(classes) > 1:
-                raise InputError(
-                    f"{found}, and shares no value with {columns.label!r}, which has "
-                    f"{shown(classes[labels[0]])} there. Use the same names or numbers in both."
-                )
-            if len(values) == len(classes) > 1:
-                check_coding(table, column, columns.label, as_label[codes], labels)
+        right = as_label[codes] == labels
+        outcome += right.view(np.uint8) << bit
+        unpredicted[as_label[as_label >= 0]] = False
+        if (foreign := as_label < 0).any() or right.mean() < 1 / 3:
+            check_predictions(table, column, columns.label, (codes, values), truth, as_label)
+        if foreign.any():
             notes.append(
-                f"{found}, which is never a true label. Such predictions, "
-                f"{np.count_nonzero(foreign[codes]):,} in all, count as wrong."
+                f"{cell(table, column, foreign[codes])}, which is never a true label. Such "
+                f"predictions, {np.count_nonzero(foreign[codes]):,} in all, count as wrong."
             )
-    if not ever_predicted.all():
-        check_fractions(table, columns.label, labels, classes, ~ever_predicted)
-        found = cell(table, columns.label, ~ever_predicted[labels])
-        share = np.mean(~ever_predicted[labels])
+    if unpredicted.any():
+        check_labels(table, columns.label, truth, unpredicted)
         notes.append(
-            f"{found}, which no model ever predicts. Such labels fill {share:.1%} of rows."
+            f"{cell(table, columns.label, unpredicted[labels])}, which no model ever predicts. "
+            f"Such labels fill {np.mean(unpredicted[labels]):.1%} of rows."
         )
     return outcome
-
-
-def check_coding(
-    table: pd.DataFrame, column: str, label: str, predicted: np.ndarray, labels: np.ndarray
-) -> None:
-    """Refuse classes that are named unlike the labels, as 0 and 1 are unlike 1 and 2."""
-    foreign, missed = predicted < 0, ~np.isin(labels, predicted)
-    if foreign.mean() + missed.mean() > RECODED:
-        raise InputError(
-            f"{cell(table, column, foreign)}, which is never a label, and it never predicts "
-            f"{shown(table[label].iloc[int(np.argmax(missed))])}. Use the same names or numbers "
-            f"as in {label!r}."
-        )
-
-
-def check_fractions(
-    table: pd.DataFrame, column: str, codes: np.ndarray, values: pd.Index, suspect: np.ndarray
-) -> None:
-    """Refuse fractions that no other column shows to be the names of classes."""
-    for code in np.flatnonzero(suspect):
-        if pd.api.types.is_float(values[code]) and not float(values[code]).is_integer():
-            raise InputError(f"{cell(table, column, codes == code)}. {PROBABILITIES}")
 
 
 def example_codes(table: pd.DataFrame, column: str) -> np.ndarray:
@@ -129,14 +161,6 @@ def example_codes(table: pd.DataFrame, column: str) -> np.ndarray:
     if ids is not None and ids.dtype.kind == "i" and 0 <= ids.min() <= ids.max() < 4 * len(ids):
         return ids.astype(int, copy=False)  # row numbers need no hash table
     return encode(table, column)[0]
-
-
-def pair_by_id(ids: np.ndarray, group: np.ndarray) -> np.ndarray:
-    """Tell apart the examples of different groups, whose numbering may each start at 0."""
-    ids = combine(np.zeros_like(ids), ids)
-    group_of = np.zeros(ids.max() + 1, dtype=int)
-    group_of[ids] = group
-    return ids if np.array_equal(group_of[ids], group) else combine(group, ids)
 
 
 def pair_by_position(layout: np.ndarray, seed: np.ndarray) -> np.ndarray | None:

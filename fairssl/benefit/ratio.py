@@ -1,15 +1,16 @@
 """The benefit ratio of Zhu, Luo and Liu (2022), from a table."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from fairssl.benefit.columns import IDEAL, Columns, Proxy
+from fairssl.benefit.columns import IDEAL, Columns, Proxy, check_frame
 from fairssl.benefit.experiments import split
 from fairssl.benefit.result import BenefitRatio
 from fairssl.benefit.summary import group_figures, overall_figures
-from fairssl.benefit.table import check_frame, with_index_as_columns
+from fairssl.tables.columns import with_index_as_columns
 
 
 def benefit_ratio(
@@ -25,6 +26,7 @@ def benefit_ratio(
     example: str | None = None,
     n: str | None = None,
     by: str | Sequence[str] | None = None,
+    cluster: str | Literal[False] | None = None,
 ) -> BenefitRatio:
     r"""Measure how much of its possible gain each group got from SSL.
 
@@ -63,13 +65,16 @@ def benefit_ratio(
     by
         Columns that split the table into experiments, such as
         ``["method", "n_labeled"]``. A table that mixes experiments needs it.
+    cluster
+        The column that shows which rows are one person's, or otherwise err together.
+        A table whose IDs repeat needs it, or False if its rows are independent all the same.
 
     Returns
     -------
     BenefitRatio
     """
     check_frame(table)
-    columns = Columns(label, group, baseline, semi, ideal, proxy, seed, example, n, by)
+    columns = Columns(label, group, baseline, semi, ideal, proxy, seed, example, n, by, cluster)
     return measure(with_index_as_columns(table), columns)
 
 
@@ -81,7 +86,8 @@ def measure(table: pd.DataFrame, columns: Columns, notes: Sequence[str] = ()) ->
     for experiment in split(table, columns, notes):
         figures = group_figures(experiment.estimates, has_ideal)
         groups.append(figures)
-        overall.append(overall_figures(experiment.estimates, experiment.groups, figures, has_ideal))
+        whole = overall_figures(experiment.estimates, experiment.groups, figures, has_ideal)
+        overall.append(whole | {"class_losses": experiment.class_losses})
         settings.append(experiment.setting)
         index += [(*experiment.setting, name) for name in experiment.groups]
 

@@ -6,9 +6,11 @@ from html import escape
 from textwrap import fill
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from fairssl.benefit import wording
+from fairssl.benefit.trend import line_at
 from fairssl.errors import printable
 
 if TYPE_CHECKING:
@@ -56,13 +58,15 @@ class BenefitRatio:
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Plot each group's ratio against its baseline accuracy, and return the axes.
 
-        Without an ideal model or a proxy there are no ratios, so it plots the gains.
+        The dashed line is the reported trend, unless that is undetermined. Without an
+        ideal model or a proxy there are no ratios, so it plots the gains.
         """
         from fairssl import plots  # Matplotlib is slow to import
 
         if self.by_group["ideal"].isna().all():
             return plots.intervals_by_group(self.by_group, "gain", ax)
-        return plots.ratio_against_baseline(self.by_group, ax)
+        lines = [line_at(part.by_group, part.overall["trend"]) for _, part in experiments(self)]
+        return plots.ratio_against_baseline(self.by_group.assign(trend=np.concatenate(lines)), ax)
 
     def __str__(self) -> str:
         return as_text(self, None)

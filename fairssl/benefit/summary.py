@@ -8,8 +8,8 @@ from scipy.special import logit
 
 from fairssl.benefit import intervals
 from fairssl.benefit.equality import equal_p_value
-from fairssl.benefit.estimates import GAIN, ROOM, Estimates
-from fairssl.benefit.intervals import ROUNDING
+from fairssl.benefit.estimates import GAIN, ROOM, ROUNDING, Estimates
+from fairssl.benefit.harm import clearly_behind, clearly_below_zero
 from fairssl.benefit.trend import trend
 
 NO_IDEAL = "there is no ideal model, and no proxy for one"
@@ -23,10 +23,10 @@ def group_figures(estimates: Estimates, has_ideal: bool) -> dict[str, np.ndarray
     """The columns of `by_group`, and the ``reason`` for each undetermined ratio."""
     baseline, semi, ideal = estimates.accuracy.T
     ratio, low, high = intervals.fieller(
-        intervals.by_group(estimates, GAIN, ROOM), intervals.least_margin(estimates.n)
+        intervals.by_group(estimates, GAIN, ROOM), estimates.least_margin
     )
     gain_low, gain_high = intervals.mean_interval(intervals.by_group(estimates, GAIN))
-    no_noise, one_seed = unknown_noise(estimates), (estimates.seeds == 1) & several(estimates)
+    no_noise, one_seed = estimates.unknown_noise, (estimates.seeds == 1) & several(estimates)
     for end in (low, high, gain_low, gain_high):
         end[no_noise | one_seed] = np.nan
 
@@ -58,11 +58,6 @@ def several(estimates: Estimates) -> bool:
     return estimates.scatter.shape[1] > 1
 
 
-def unknown_noise(estimates: Estimates) -> np.ndarray:
-    """Which groups have neither a test size nor seeds that differ."""
-    return np.isinf(estimates.n) & (abs(estimates.scatter).max(axis=(1, 2)) < ROUNDING)
-
-
 def logit_ratio(accuracy: np.ndarray, defined: np.ndarray) -> np.ndarray:
     """The benefit ratio of the log-odds of being right. Accuracies of 0 and 1 have none."""
     finite = (accuracy > ROUNDING) & (accuracy < 1 - ROUNDING) & defined[:, None]
@@ -82,11 +77,14 @@ def overall_figures(
     everyone = intervals.across_groups(estimates, np.outer(sizes / sizes.sum(), GAIN))
     gain_low, gain_high = np.clip(intervals.mean_interval(everyone), -1, 1)[:, 0]
     p_value = slope = slope_low = slope_high = np.nan
+    behind = []
     if len(defined) > 1:
         compared = estimates.only(has_ratio)
         p_value = equal_p_value(compared)
         slope, slope_low, slope_high = trend(compared, sizes[has_ratio])
-    if unknown_noise(estimates).all():
+        if p_value < 1 - intervals.CONFIDENCE:
+            behind = names[has_ratio][clearly_behind(compared, sizes[has_ratio])].tolist()
+    if estimates.unknown_noise.all():
         gain_low = gain_high = p_value = slope_low = slope_high = np.nan
 
     ranked = ratios if has_ideal else gains
@@ -100,7 +98,8 @@ def overall_figures(
         "std": defined.std(ddof=1) if len(defined) > 1 else np.nan,
         "worst_group": None if np.isnan(ranked).all() else names.tolist()[np.nanargmin(ranked)],
         "harmed": names[gains < 0].tolist(),
-        "clearly_harmed": names[figures["gain_high"] < 0].tolist(),
+        "clearly_harmed": names[clearly_below_zero(estimates)].tolist(),
+        "clearly_behind": behind,
         "equal_p_value": p_value,
         "trend": slope,
         "trend_low": slope_low,

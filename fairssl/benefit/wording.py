@@ -20,6 +20,7 @@ METHOD_NAMES = {
     "self-training": "Self-training",
 }
 MOST_NAMES = 8
+MOST_CLASSES = 4
 
 
 def title(setting: Mapping[str, object]) -> str:
@@ -73,7 +74,7 @@ def readable(result: "BenefitRatio") -> pd.DataFrame:
 def verdict(result: "BenefitRatio") -> list[str]:
     """Say what one experiment shows, and what it does not."""
     overall, rows = result.overall, result.by_group
-    sentences = [average(result), harm(overall, len(rows))]
+    sentences = [clear_losses(overall), average(result), other_losses(result)]
     if rows["ideal"].isna().all():
         sentences.append(
             "No ideal model was given, so there are no benefit ratios. To get them, name its "
@@ -90,7 +91,7 @@ def verdict(result: "BenefitRatio") -> list[str]:
 
 def listed(names: Sequence[object]) -> str:
     """Join some names, and count the rest."""
-    words = [f'"{name}"' for name in names[:MOST_NAMES]]
+    words = [f'"{printable(name)}"' for name in names[:MOST_NAMES]]
     words += [f"{len(names) - MOST_NAMES:,} more"] if len(names) > MOST_NAMES else []
     return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
@@ -107,20 +108,36 @@ def average(result: "BenefitRatio") -> str:
     return f"{sentence} ({points(low)} to {points(high)}){doubt}."
 
 
-def harm(overall: pd.Series, groups: int) -> str:
-    """Who lost?"""
-    clear = overall["clearly_harmed"]
-    named = set(clear)
-    others = [name for name in overall["harmed"] if name not in named]
-    sentences = [f"SSL harmed {listed(clear)} by more than noise."] if clear else []
-    if clear and groups >= 4:
+def clear_losses(overall: pd.Series) -> str:
+    """Who lost by more than noise, as a whole or within a true class?"""
+    groups, losses = overall["clearly_harmed"], overall["class_losses"]
+    sentences = [f"SSL harmed {listed(groups)} by more than noise."] if groups else []
+    if losses:
+        parts = [
+            f"for {listed([each['group']])} with the label {listed([each['label']])}, from "
+            f"{each['baseline']:.1%} to {each['semi']:.1%}"
+            for each in losses[:MOST_CLASSES]
+        ]
+        parts += [f"and in {len(losses) - MOST_CLASSES:,} more"] * (len(losses) > MOST_CLASSES)
         sentences.append(
-            "(Each group is judged alone: 1 in 40 unchanged ones would look so by chance.)"
+            f"Within a true class, accuracy fell by more than noise: {'; '.join(parts)}."
         )
-    if others:
+    return " ".join(sentences)
+
+
+def other_losses(result: "BenefitRatio") -> str:
+    """Who else lost?"""
+    overall = result.overall
+    clear = set(overall["clearly_harmed"])
+    if others := [name for name in overall["harmed"] if name not in clear]:
         doubt = "" if np.isnan(overall["gain_low"]) else ", but that could be noise"
-        sentences.append(f"Accuracy {'also ' if clear else ''}fell for {listed(others)}{doubt}.")
-    return " ".join(sentences) or "No group's measured accuracy fell."
+        # An interval below zero would seem to say otherwise.
+        if (result.by_group["gain_high"] < 0).sum() > len(clear) and len(result.by_group) > 1:
+            doubt += f" among {len(result.by_group):,} groups"
+        return f"Accuracy {'also ' if clear else ''}fell for {listed(others)}{doubt}."
+    if clear:
+        return ""
+    return f"No group's {'overall' if overall['class_losses'] else 'measured'} accuracy fell."
 
 
 def spread(result: "BenefitRatio") -> str:
@@ -134,8 +151,7 @@ def spread(result: "BenefitRatio") -> str:
     subject = "The" if len(ratios) == len(rows) else f"The {len(ratios):,} defined"
     return (
         f"{subject} benefit ratios have mean {share(overall['mean'])} and standard deviation "
-        f"{share(overall['std'])}. The lowest is {share(ratios.min())}, for "
-        f"{listed([overall['worst_group']])}.{doubt}"
+        f"{share(overall['std'])}.{doubt}"
     )
 
 
@@ -146,7 +162,9 @@ def equality(overall: pd.Series) -> str:
         return ""
     figure = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.{3 if p_value < 0.1 else 2}f}"
     if p_value < 1 - CONFIDENCE:
-        return f"The groups did not benefit equally: no one ratio fits them all ({figure})."
+        behind = overall["clearly_behind"]
+        who = f" The ratio is clearly below average for {listed(behind)}." if behind else ""
+        return f"The groups did not benefit equally: no one ratio fits them all ({figure}).{who}"
     remedy = "seeds or test examples" if overall["seeds"] > 1 else "test examples"
     return (
         f"The test does not rule out equal ratios ({figure}). That does not show that they are "

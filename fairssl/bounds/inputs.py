@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fairssl.errors import InputError, shown
+from fairssl.tables.arguments import check_order
 
 ROUNDING = 1e-6  # how far a sum of single-precision probabilities can stray
 
@@ -110,6 +111,7 @@ CHECKS: dict[str, Callable[[Any, str], np.ndarray]] = {
 
 def checked(**arguments: Any) -> list[np.ndarray]:
     """Check each argument, and broadcast them. `n_classifiers` comes back as its logarithm."""
+    check_order(**arguments)
     arrays = {name: CHECKS[name](values, name) for name, values in arguments.items()}
     try:
         return list(np.broadcast_arrays(*arrays.values()))

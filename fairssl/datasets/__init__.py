@@ -43,7 +43,9 @@ TABLES: dict[str, Callable[[], pd.DataFrame]] = {
 NUMPY = [".npz", ".npy"]
 
 
-def load_dataset(source: str | Path) -> Dataset:
+def load_dataset(
+    source: str | Path, *, sheet: str | None = None, encoding: str | None = None
+) -> Dataset:
     """Load a built-in data set, or one of your own.
 
     Parameters
@@ -51,9 +53,10 @@ def load_dataset(source: str | Path) -> Dataset:
     source
         A built-in name, such as ``"digits"``, ``"cifar10"`` or ``"adult"``; a
         folder of images with one subfolder per class; an ``.npz`` file with
-        the arrays ``inputs``, ``labels`` and, if you like, ``groups``; or a CSV,
-        TSV, xlsx or Parquet file with the columns ``text``, ``label`` and, if
-        you like, ``group``.
+        the arrays ``inputs``, ``labels`` and, if you like, ``groups``; or a table
+        with the columns ``text``, ``label`` and, if you like, ``group``.
+    sheet, encoding
+        For such a table, as in `audit`.
 
     Returns
     -------
@@ -65,7 +68,11 @@ def load_dataset(source: str | Path) -> Dataset:
     if path.is_dir():
         return from_image_folder(path)
     if path.is_file():
-        return from_archive(path) if path.suffix.lower() in NUMPY else from_text_file(path)
+        return (
+            from_archive(path)
+            if path.suffix.lower() in NUMPY
+            else from_text_file(path, sheet, encoding)
+        )
     if isinstance(source, Path) or path.suffix or path.name != source:
         raise InputError(f"There is no data file or image folder at {path}.")
     raise unknown_name("data set", source, BUILT_IN)

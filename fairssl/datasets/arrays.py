@@ -1,15 +1,22 @@
 """Data sets from arrays, in memory or in an ``.npz`` file."""
 
+import warnings
 from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from fairssl.archives import read_arrays
 from fairssl.datasets.dataset import Dataset, hold_out
-from fairssl.errors import InputError, shortened
+from fairssl.datasets.images import as_bytes
+from fairssl.errors import InputError, shortened, shown, unknown_name
+from fairssl.tables.arguments import check_order, read_categories
+from fairssl.tables.columns import refuse_measurements
+from fairssl.tables.copies import copy_keys
+
+ARRAYS = ["inputs", "labels", "groups", "test"]
 
 
 def from_arrays(
@@ -18,13 +25,14 @@ def from_arrays(
     groups: ArrayLike | None = None,
     *,
     test: float | ArrayLike = 0.2,
-    validation: float = 0.1,
+    validation: float | ArrayLike = 0.1,
     name: str = "arrays",
 ) -> Dataset:
     """Make a data set from your own examples.
 
     Every example needs a label, because the ideal model trains on them all.
-    An experiment hides most of them from the other two models.
+    An experiment hides most of them from the other two models. Copies of an
+    example all go to one part.
 
     Parameters
     ----------
@@ -39,8 +47,9 @@ def from_arrays(
         The group of each example. By default, each class is a group.
     test
         The fraction to hold out for testing, or a boolean mask of those rows.
+        With a mask, other copies of a test example are left unused.
     validation
-        The fraction of the remainder to hold out for tuning.
+        The fraction of the remainder to hold out for tuning, or a mask.
     name
         What messages and records call the data set.
 
@@ -48,8 +57,10 @@ def from_arrays(
     -------
     Dataset
     """
+    check_order(inputs=inputs, labels=labels, groups=groups, test=test, validation=validation)
     values = as_examples(inputs)
-    dataset = divide(name, values, labels, groups, test, validation, np.arange(len(values)))
+    keys = copy_keys(values, read_categories(labels, "labels", len(values))[0])
+    dataset = divide(name, values, labels, groups, test, validation, keys)
     if values.ndim > 2:
         return dataset
     spread = values[dataset.train].std(axis=0)
@@ -63,12 +74,14 @@ def divide(
     labels: ArrayLike,
     groups: ArrayLike | None,
     test: float | ArrayLike,
-    validation: float,
+    validation: float | ArrayLike,
     keys: np.ndarray,
 ) -> Dataset:
     """Check the labels and groups, and make the three parts. Rows with one key stay together."""
-    label_codes, class_names = encode(labels, "labels", len(values))
-    group_codes, group_values = encode(labels if groups is None else groups, "groups", len(values))
+    label_codes, class_names = read_categories(labels, "labels", len(values))
+    group_codes, group_values = label_codes, class_names
+    if groups is not None:
+        group_codes, group_values = read_categories(groups, "groups", len(values))
     group_names = [str(value) for value in group_values]
     if len(class_names) < 2:
         raise InputError(
@@ -80,28 +93,43 @@ def divide(
                 f"The {kind} take {len(names):,} values in {len(values):,} examples: too few "
                 "examples of each to train and test. Are they IDs or measurements?"
             )
+    for kind, codes, names in (
+        ("labels", label_codes, class_names),
+        ("groups", group_codes, group_values),
+    ):
+        refuse_measurements([kind], [(each,) for each in names], np.bincount(codes))
 
-    def split(rows: np.ndarray, fraction: float) -> tuple[np.ndarray, np.ndarray]:
-        firsts = rows[np.sort(np.unique(keys[rows], return_index=True)[1])]
-        held = np.isin(keys[rows], keys[hold_out(firsts, label_codes, group_codes, fraction)[1]])
-        return rows[~held], rows[held]
+    def split(
+        rows: np.ndarray, size: float | ArrayLike, part: str
+    ) -> tuple[np.ndarray, np.ndarray]:
+        if (mask := np.asarray(size)).ndim == 0:
+            firsts = rows[np.sort(np.unique(keys[rows], return_index=True)[1])]
+            drawn = hold_out(firsts, label_codes, group_codes, as_fraction(size, part))[1]
+            held = np.isin(keys[rows], keys[drawn])
+            return rows[~held], rows[held]
+        if mask.dtype != bool or mask.shape != (len(values),):
+            raise InputError(f"`{part}` must be a fraction, or one True or False for each example.")
+        return rows[~np.isin(keys[rows], keys[rows[mask[rows]]])], rows[mask[rows]]
 
-    rows, mask = np.arange(len(values)), np.asarray(test)
-    if mask.ndim == 0:
-        rest, test_rows = split(rows, as_fraction(test, "test"))
-    elif mask.dtype == bool and mask.shape == rows.shape:
-        rest, test_rows = rows[~np.isin(keys, keys[mask])], rows[mask]
-    else:
-        raise InputError("`test` must be a fraction, or one True or False for each example.")
-    train, held = split(rest, as_fraction(validation, "validation"))
-    for part, members in (("training", train), ("test", test_rows)):
-        if len(absent := np.setdiff1d(group_codes, group_codes[members])):
+    rest, test_rows = split(np.arange(len(values)), test, "test")
+    train, held = split(rest, validation, "validation")
+    needs = [("Class", label_codes, class_names, "training", train)]
+    needs += [
+        ("Group", group_codes, group_names, *each)
+        for each in (("training", train), ("test", test_rows))
+    ]
+    for kind, codes, names, part, members in needs:
+        if len(absent := np.setdiff1d(codes, codes[members])):
             raise InputError(
-                f"Group {group_names[absent[0]]!r} has no {part} example, out of "
-                f"{np.sum(group_codes == absent[0]):,} in all. Add examples, or merge groups."
+                f"{kind} {shown(names[absent[0]])} has no {part} example, out of "
+                f"{np.sum(codes == absent[0]):,} in all. Add examples, or merge it with another."
             )
     if len(held) == 0:
         raise InputError("The validation part is empty. Add examples, or raise `validation`.")
+    if unused := len(values) - len(train) - len(held) - len(test_rows):
+        one = "text" if values.dtype == object else "example"
+        message = f"{name}: {unused:,} of the {one}s repeat a test {one}, and are not used."
+        warnings.warn(message, stacklevel=3)
     return Dataset(
         name, values, label_codes, group_codes, class_names, group_names, train, held, test_rows
     )
@@ -111,6 +139,9 @@ def from_archive(path: Path) -> Dataset:
     """Read the arguments of `from_arrays` from an ``.npz`` file."""
     advice = "Save your data with numpy.savez(path, inputs=..., labels=..., groups=...)."
     arrays = read_arrays(path, ["inputs", "labels"], advice)
+    for name in set(ARRAYS) - set(arrays):
+        for near in get_close_matches(name, set(arrays) - set(ARRAYS), n=1, cutoff=0.8):
+            raise InputError(f"{path}: {unknown_name('array', near, ARRAYS)}")
     test = arrays.get("test", 0.2)
     return from_arrays(
         arrays["inputs"], arrays["labels"], arrays.get("groups"), test=test, name=path.stem
@@ -144,32 +175,7 @@ def as_examples(inputs: ArrayLike) -> np.ndarray:
             f"The inputs have shape {shape}. Give (examples, features), (examples, height, width) "
             "or (examples, height, width, channels) with the 1 or 3 channels last."
         )
-    if values.dtype == np.uint8:
-        return np.ascontiguousarray(values)
-    if not np.isfinite(values).all():
+    if values.dtype != np.uint8 and not np.isfinite(values).all():
         row = np.argwhere(~np.isfinite(values))[0, 0]
         raise InputError(f"The inputs have a missing or infinite value in row {row}.")
-    if values.ndim == 2:
-        return np.ascontiguousarray(values)
-    low, high = values.min(), values.max()
-    if low < 0 or high > 255 or (high > 1 and (values % 1).any()):
-        raise InputError(
-            f"Pixels run from {low:g} to {high:g}. Give whole numbers from 0 to 255, or floats "
-            "from 0 to 1."
-        )
-    return np.ascontiguousarray((values * 255).round() if high <= 1 else values, dtype=np.uint8)
-
-
-def encode(column: ArrayLike, name: str, count: int) -> tuple[np.ndarray, list]:
-    """Number a column's distinct values in sorted order, and list them."""
-    values = np.asarray(column, dtype=object)
-    values = values[:, 0] if values.shape == (count, 1) else values
-    if values.shape != (count,):
-        raise InputError(f"There are {count:,} inputs, but the {name} have shape {values.shape}.")
-    if len(missing := np.flatnonzero(pd.isna(values))):
-        raise InputError(f"The {name} have no value in row {missing[0]}. Every example needs one.")
-    series = pd.Series(values).convert_dtypes()  # 1.0 becomes 1
-    codes, distinct = pd.factorize(
-        series.astype(str) if series.dtype == object else series, sort=True
-    )
-    return codes, distinct.tolist()
+    return np.ascontiguousarray(values) if values.ndim == 2 else as_bytes(values)

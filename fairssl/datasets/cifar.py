@@ -6,7 +6,7 @@ from http.client import HTTPException
 import numpy as np
 
 from fairssl.archives import read_arrays
-from fairssl.datasets.arrays import from_arrays
+from fairssl.datasets.arrays import as_examples, divide
 from fairssl.datasets.cifar100_classes import COARSE_OF
 from fairssl.datasets.dataset import Dataset
 from fairssl.datasets.downloads import data_folder
@@ -43,7 +43,9 @@ def assemble(name: str, arrays: dict[str, np.ndarray], label_of_class: np.ndarra
     fine = np.concatenate(classes)
     test = np.arange(len(fine)) >= len(classes[0])
     labels, groups = label_of_class[fine], arrays["classes"][fine]
-    return from_arrays(np.concatenate(images), labels, groups, test=test, name=name)
+    # The official parts stay whole, so that results can be set beside published ones.
+    pixels = as_examples(np.concatenate(images))
+    return divide(name, pixels, labels, groups, test, 0.1, keys=np.arange(len(fine)))
 
 
 def find(name: str, required: list[str]) -> dict[str, np.ndarray]:

@@ -41,6 +41,7 @@ class Dataset:
     validation: np.ndarray
     test: np.ndarray
     identities: list[str] | None = None
+    tuned: bool = False  # whether its preset was tuned on it, and needs no search
 
     def __repr__(self) -> str:
         return (
@@ -92,7 +93,12 @@ def hold_out(
     random = np.random.default_rng(0)
     cells = groups[rows] * (labels.max() + 1) + labels[rows]
     held = np.zeros(len(rows), dtype=bool)
-    for cell in np.unique(cells):
-        members = random.permutation(np.flatnonzero(cells == cell))
+    for members in map(random.permutation, positions_by(cells)):
         held[members[: round(fraction * len(members))]] = True
     return rows[~held], rows[held]
+
+
+def positions_by(codes: np.ndarray) -> list[np.ndarray]:
+    """The positions that have each code that occurs, in the order of the codes."""
+    order = np.argsort(codes, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)

@@ -1,5 +1,7 @@
 """Small data sets that need no download."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -38,9 +40,8 @@ def synthetic(features: int = 20, per_group: int = 2000) -> Dataset:
     inputs = random.standard_normal((len(groups), features))
     inputs[rows, groups] += (labels - 0.5) * np.array(list(SEPARATIONS.values()))[groups]
     inputs[rows, count + groups] += 6.0
-    return from_arrays(
-        inputs, labels, np.array(list(SEPARATIONS))[groups], test=0.3, name="synthetic"
-    )
+    names = np.array(list(SEPARATIONS))[groups]
+    return replace(from_arrays(inputs, labels, names, test=0.3, name="synthetic"), tuned=True)
 
 
 def synthetic_text(per_group: int = 600) -> Dataset:

@@ -1,76 +1,108 @@
 """Data sets from folders of images."""
 
+import re
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
 
 from fairssl.datasets.arrays import from_arrays
 from fairssl.datasets.dataset import Dataset
-from fairssl.errors import InputError
+from fairssl.datasets.images import SUFFIXES, read_image, shared_windows
+from fairssl.errors import InputError, shown
 
-SIDE = 32
-SUFFIXES = {".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
-# Photographs that Pillow may be unable to open. Skipping them would lose examples silently.
-SUFFIXES |= {".avif", ".heic", ".heif", ".jfif", ".jxl"}
+DEEPEST = 4  # folders below the root
+# Words in the names of the folders that divide a data set, as in "seg_train" or "Test Images".
+PARTS = {
+    "train": r"train(ing)?",
+    "test": r"test(ing)?|hold[ _-]?out",
+    "validation": r"val|valid(ation)?|dev|eval(uation)?",
+}
 
 
 def from_image_folder(root: Path) -> Dataset:
     """Read ``root/class/image`` or ``root/class/group/image``.
 
-    If `root` holds ``train`` and ``test`` folders, each laid out like that,
-    the second is the test part.
+    `root` may instead hold folders for training, testing and validation, each laid out like that.
     """
-    files = image_files(root)
+    files = image_files(root, DEEPEST)
     if not files:
         raise InputError(f"{root} holds no images. Put them in one subfolder per class.")
     folders = [file.relative_to(root).parts[:-1] for file in files]
 
-    tops = [parts[0].lower() if parts else "" for parts in folders]
-    test: float | np.ndarray = 0.2
-    if "train" in tops:
-        if set(tops) != {"train", "test"}:
-            raise InputError(
-                f"{root} has a train folder, so it needs a test folder and no other images. "
-                "Or pass the train folder itself, and a test part is drawn from it."
-            )
-        test, folders = np.array(tops) == "test", [parts[1:] for parts in folders]
+    masks = {}
+    if part_of := find_parts(root, folders):
+        parts = np.array([part_of[each[0]] for each in folders])
+        masks = {name: parts == name for name in ("test", "validation") if name in parts}
+        folders = [each[1:] for each in folders]
+    if list(masks) == ["validation"]:  # the only images that were held out
+        masks = {"test": masks["validation"]}
 
-    for file, parts in zip(files, folders, strict=True):
-        if len(parts) not in (1, 2) or len(parts) != len(folders[0]):
+    for file, each in zip(files, folders, strict=True):
+        if len(each) not in (1, 2) or len(each) != len(folders[0]):
             raise InputError(
                 f"{file} is out of place. Put every image at class/image, or every image at "
                 "class/group/image."
             )
-    images = np.stack([read_image(file) for file in files])
-    labels, groups = [parts[0] for parts in folders], [parts[-1] for parts in folders]
-    return from_arrays(images, labels, groups, test=test, name=root.resolve().name)
+    labels, groups = [each[0] for each in folders], [each[-1] for each in folders]
+    if len(folders[0]) == 2 and {"train"} < set(map(part_named, groups)) - {None}:
+        raise InputError(
+            f"In {root}, the folders for training and testing lie inside the classes, and would be "
+            "taken for groups. Put the classes inside them: train/class/image and test/class/image."
+        )
+    windows = shared_windows(files)
+    images = np.stack([read_image(file, windows) for file in files])
+    return from_arrays(images, labels, groups, name=root.resolve().name, **masks)
 
 
-def image_files(folder: Path, depth: int = 4) -> list[Path]:
+def part_named(folder: str) -> str | None:
+    """The part of a data set that a folder's name stands for, if any."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", folder).lower()
+    for part, pattern in PARTS.items():
+        if re.search(rf"(?<![a-z])({pattern})(set|data|images)?(?![a-z])", words):
+            return part
+    return None
+
+
+def find_parts(root: Path, folders: list[tuple[str, ...]]) -> dict[str, str | None]:
+    """The part that each folder at the top holds, or nothing if they are classes."""
+    part_of = {name: part_named(name) for name in {each[0] if each else "" for each in folders}}
+    parts = set(part_of.values())
+    if None not in parts and "train" in parts and len(parts) > 1:
+        return part_of
+    # "train" beside "bus" is a class, unless it has classes inside it or a test beside it.
+    nested = any(len(each) > 1 and part_of[each[0]] == "train" for each in folders)
+    if (
+        (None not in parts and len(parts) > 1)
+        or (nested and len(part_of) <= 3)
+        or {"train", "test"} <= parts
+    ):
+        raise InputError(
+            f"{root} seems to be divided for training and testing, but has the folders "
+            f"{', '.join(map(shown, sorted(part_of)[:8]))}. It needs train and test, perhaps val, "
+            "and no other images. Or pass the train folder, and a test part is drawn from it."
+        )
+    return {}
+
+
+def image_files(folder: Path, depth: int) -> list[Path]:
     """List images in the same order on every system, passing over hidden files."""
-    files = []
-    for path in sorted(folder.iterdir(), key=lambda path: path.name):
-        if path.name.startswith((".", "__MACOSX")):
+    try:
+        paths = sorted(folder.iterdir(), key=lambda path: path.name)
+    except OSError as error:
+        raise InputError(f"Cannot read {folder}: {error.strerror}.") from None
+    files, barren = [], []
+    for path in paths:
+        if path.name.startswith((".", "__MACOSX", "__pycache__", "@eaDir")):
             continue
-        if path.is_dir() and depth:
-            files += image_files(path, depth - 1)
+        if path.is_dir():
+            inner = image_files(path, depth - 1) if depth else []
+            files += inner
+            barren += [] if inner else [path]
         elif path.suffix.lower() in SUFFIXES:
             files.append(path)
-    return files
-
-
-def read_image(file: Path) -> np.ndarray:
-    """Return the upright, central square of an image, as (SIDE, SIDE, 3) bytes."""
-    try:
-        with Image.open(file) as stored:
-            image = ImageOps.exif_transpose(stored)
-            if image.mode.startswith("I"):  # 16 bits, which `convert` would clip to white
-                image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-            white = Image.new("RGBA", image.size, "white")
-            opaque = Image.alpha_composite(white, image.convert("RGBA")).convert("RGB")
-            return np.asarray(ImageOps.fit(opaque, (SIDE, SIDE)))
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+    if files and barren:  # a class or a group would vanish
         raise InputError(
-            f"{file} cannot be read as an image ({error}). Convert or remove it."
-        ) from None
+            f"{barren[0]} holds no image that can be read. Convert its files to PNG or JPEG or, if "
+            "it is no class or group, move it away."
+        )
+    return files

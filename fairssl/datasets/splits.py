@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from fairssl.datasets.dataset import Dataset
+from fairssl.datasets.dataset import Dataset, positions_by
 from fairssl.errors import InputError, unknown_name
 from fairssl.randomness import stream
 
@@ -42,7 +42,8 @@ def draw_split(
     small for its share of a total gives what it has, and the others make it up.
     """
     random = stream(seed, "split")
-    queues = [queue(dataset, group, random) for group in range(len(dataset.group_names))]
+    members = positions_by(dataset.groups[dataset.train])  # every group has some
+    queues = [queue(dataset, dataset.train[each], random) for each in members]
     turns = random.permutation(len(queues))  # who gets the remainder of an uneven total
 
     sizes = np.array([len(rows) for rows in queues])
@@ -70,13 +71,12 @@ def draw_split(
     return Split(take(np.zeros_like(labeled), labeled), take(labeled, unlabeled))
 
 
-def queue(dataset: Dataset, group: int, random: np.random.Generator) -> np.ndarray:
+def queue(dataset: Dataset, rows: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """Shuffle a group so that any front part has about the group's mix of classes."""
-    rows = random.permutation(dataset.train[dataset.groups[dataset.train] == group])
+    rows = random.permutation(rows)
     places = np.empty(len(rows))
-    for label in np.unique(dataset.labels[rows]):
-        members = dataset.labels[rows] == label
-        places[members] = np.arange(members.sum()) / members.sum()
+    for members in positions_by(dataset.labels[rows]):
+        places[members] = np.arange(len(members)) / len(members)
     return rows[np.argsort(places, kind="stable")]
 
 
@@ -103,9 +103,8 @@ def group_counts(
         if budget > sizes.sum():  # too large for any sharing, so the caller will refuse it
             return budget // len(names) + (turns < budget % len(names))
         return deal(budget, turns, sizes, weights)
-    for name in budget:
-        if name not in names:
-            raise unknown_name("group", name, names)
+    for name in sorted(budget.keys() - set(names)):
+        raise unknown_name("group", name, names)
     if missing := [name for name in names if name not in budget]:
         raise InputError(f"Counts by group must name every group, but {missing[0]!r} has none.")
     return np.array([budget[name] for name in names])

@@ -1,17 +1,19 @@
 """Data sets from texts."""
 
 import unicodedata
-import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.sparse import coo_array
 
-from fairssl.datasets.arrays import divide, encode
+from fairssl.datasets.arrays import divide
 from fairssl.datasets.dataset import Dataset
 from fairssl.errors import InputError, shown
+from fairssl.tables.arguments import check_order, read_categories
+from fairssl.tables.copies import FEW
 
 
 def from_texts(
@@ -27,7 +29,8 @@ def from_texts(
 ) -> Dataset:
     """Make a data set from your own texts.
 
-    Copies of a text, in any letter case and spacing, all go to one part.
+    Copies of a text, in any letter case and spacing, all go to one part. So do texts
+    that a paraphrase links.
 
     Parameters
     ----------
@@ -56,18 +59,15 @@ def from_texts(
     -------
     Dataset
     """
+    arguments = {"groups": groups, "identities": identities, "paraphrases": paraphrases}
+    check_order(texts=texts, labels=labels, test=test, **arguments)
     inputs = with_paraphrases(as_texts(texts), paraphrases)
     if identities is not None:
         if groups is not None:
             raise InputError("Give groups or identities, not both: identities make the groups.")
         groups, identity_of = by_label(identities, labels, len(inputs))
 
-    keys = pd.factorize(np.array([plain_form(text) for text in inputs[:, 0]], dtype=object))[0]
-    dataset = divide(name, inputs, labels, groups, test, validation, keys)
-    if unused := len(inputs) - sum(map(len, (dataset.train, dataset.validation, dataset.test))):
-        warnings.warn(
-            f"{name}: {unused:,} of the texts repeat a test text, and are not used.", stacklevel=2
-        )
+    dataset = divide(name, inputs, labels, groups, test, validation, text_keys(inputs))
     if identities is None:
         return dataset
     return replace(dataset, identities=[identity_of[group] for group in dataset.group_names])
@@ -79,6 +79,19 @@ def toxicity_dataset(
     """Groups get names such as ``female, toxic``, but the labels stay 0 and 1, as FACT needs."""
     words = np.where(toxic, "toxic", "not toxic")
     return replace(from_texts(texts, words, identities=identities, name=name), class_names=[0, 1])
+
+
+def text_keys(inputs: np.ndarray) -> np.ndarray:
+    """Give one key to all the examples that a shared wording links."""
+    from scipy.sparse.csgraph import connected_components  # slow to import
+
+    forms, distinct = pd.factorize(np.array([plain_form(t) for t in inputs.ravel()], dtype=object))
+    forms = forms.reshape(inputs.shape)
+    texts, wordings = np.unique([np.repeat(forms[:, 0], forms.shape[1]), forms.ravel()], axis=1)
+    # What very many texts share is a paraphraser's stock reply, and no paraphrase.
+    real = np.bincount(wordings)[wordings] <= FEW
+    links = coo_array((real[real], (texts[real], wordings[real])), shape=(len(distinct),) * 2)
+    return connected_components(links, directed=False)[1][forms[:, 0]]
 
 
 def plain_form(text: str) -> str:
@@ -124,8 +137,8 @@ def by_label(
     identities: ArrayLike, labels: ArrayLike, count: int
 ) -> tuple[list[str], dict[str, str]]:
     """Name each example's pair of identity and label, and give each pair's identity."""
-    identity_codes, identity_names = encode(identities, "identities", count)
-    label_codes, class_names = encode(labels, "labels", count)
+    identity_codes, identity_names = read_categories(identities, "identities", count)
+    label_codes, class_names = read_categories(labels, "labels", count)
     pairs = zip(identity_codes, label_codes, strict=True)
     groups = [f"{identity_names[identity]}, {class_names[label]}" for identity, label in pairs]
     named = zip(groups, identity_codes, strict=True)

@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -27,22 +28,35 @@ class Checkpoint:
         What an earlier process left: ``training``, ``history`` and ``seconds``, or nothing.
     teacher
         The checkpoint of the fit's teacher, if it has one.
+    others
+        The checkpoints of its alternatives.
     done
-        The steps that the two had taken.
+        The steps that they all had taken.
     """
 
     def __init__(self, folder: Path | None, fit: Fit, device: torch.device, name: str = "") -> None:
         # Devices and precisions round differently, so a fit keeps to one from start to end.
         precision = precision_of(device, fit.settings.mixed_precision)
         self.precision = str(precision).removeprefix("torch.")
-        name = f"{name or fit.key}.{device.type}.{self.precision}"
-        self.path = folder / "checkpoints" / name if folder else None
+        file = f"{name or fit.key}.{device.type}.{self.precision}"
+        self.path = folder / "checkpoints" / file if folder else None
         self.saved = read_checkpoint(self.path) if self.path else {}
         self.done = self.saved["training"]["done"] if self.saved else 0
         self.teacher: Checkpoint | None = None
         if fit.teacher:
             self.teacher = Checkpoint(folder, fit.teacher, device, f"{fit.key}.teacher")
-            self.done += self.teacher.done
+        self.others = [
+            Checkpoint(folder, replace(trial, teacher=None), device, f"{name or fit.key}.{number}")
+            for number, trial in enumerate(fit.trials[1:])
+        ]
+        parts = [self, *filter(None, [self.teacher]), *self.others]
+        self.done = sum(each.done for each in parts)
+        self.earlier: dict[str, float] = self.saved.get("seconds", {})
+        self.earlier = max(
+            (each.earlier for each in parts), key=lambda own: own.get("wall_seconds", 0)
+        )
+        for other in self.others:
+            other.earlier = self.earlier
         self.started, self.last_saved = _clocks(), time.monotonic()
 
     def save(self, history: dict[str, list], training: dict[str, Any]) -> None:
@@ -54,10 +68,8 @@ class Checkpoint:
 
     def seconds(self) -> dict[str, float]:
         """The time spent on the fit so far, less any work that was lost."""
-        latest = self.saved or (self.teacher.saved if self.teacher else {})
-        earlier = latest.get("seconds", {})
         return {
-            name: round(earlier.get(name, 0) + now - self.started[name], 2)
+            name: round(self.earlier.get(name, 0) + now - self.started[name], 2)
             for name, now in _clocks().items()
         }
 

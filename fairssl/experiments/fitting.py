@@ -3,6 +3,7 @@
 import json
 import platform
 from functools import partial
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
@@ -45,13 +46,33 @@ def train_fit(
     tick: Tick | None = None,
     checkpoint: Checkpoint | None = None,
 ) -> tuple[nn.Module, Monitor]:
-    """Train a model. This is the only place where labels are handed to training."""
+    """Train a model and any alternatives, and return the best on the validation part."""
     # Records keep no weights, so the teacher is trained again from the baseline's seed.
     teacher = None
     if fit.teacher:
         teacher, _ = train_fit(
             fit.teacher, dataset, device, tick, checkpoint and checkpoint.teacher
         )
+    checkpoints = [checkpoint, *checkpoint.others] if checkpoint else repeat(None)
+    trained = [
+        train_once(trial, dataset, teacher, device, tick, own)
+        for trial, own in zip(fit.trials, checkpoints, strict=False)
+    ]
+    best = int(np.argmin([monitor.loss for _, monitor in trained]))
+    model, monitor = trained[best]
+    monitor.chosen = best
+    return model, monitor
+
+
+def train_once(
+    fit: Fit,
+    dataset: Dataset,
+    teacher: nn.Module | None,
+    device: torch.device | str,
+    tick: Tick | None,
+    checkpoint: Checkpoint | None,
+) -> tuple[nn.Module, Monitor]:
+    """This is the only place where labels are handed to training."""
     labeled, unlabeled = split = rows_of(fit, dataset)
     labeled_weights, unlabeled_weights = weights_of(fit, dataset, split)
     data = TrainingData(
@@ -104,6 +125,8 @@ def run_fit(
         "precision": checkpoint.precision,
         **checkpoint.seconds(),
     }
+    if alternatives := fit.settings.alternatives:
+        provenance["chosen"] = [{}, *(each.model_dump() for each in alternatives)][monitor.chosen]
     split = rows_of(fit, dataset)
     arrays = monitor.arrays() | {
         "predictions": probabilities.argmax(axis=1).astype(

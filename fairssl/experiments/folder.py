@@ -6,6 +6,7 @@
     examples.npz    the label and group of each test example
     fits/KEY.npz    one trained model's predictions, history and provenance
     checkpoints/    the state of the fits that are under way
+    .lock           held by the run that is writing
 """
 
 import json
@@ -19,7 +20,7 @@ import numpy as np
 from fairssl.archives import read_arrays, write_arrays, write_whole
 from fairssl.datasets import Dataset
 from fairssl.errors import InputError
-from fairssl.experiments.plan import Comparison
+from fairssl.experiments.plan import Comparison, key_of
 from fairssl.experiments.recipes import Recipe
 
 FORMAT = 1
@@ -113,7 +114,7 @@ def read_json(path: Path, keys: list[str], optional: tuple[str, ...] = ()) -> di
         index = json.loads(path.read_bytes())
         if index["format"] == FORMAT:
             return {key: index[key] for key in keys} | {key: index.get(key) for key in optional}
-    except (OSError, ValueError, KeyError, TypeError):
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
         raise DamagedIndex(
             f"{path} is damaged, or is not a fairssl record. If running the recipe again does not "
             "mend it, restore it or use another folder."
@@ -126,9 +127,8 @@ def read_json(path: Path, keys: list[str], optional: tuple[str, ...] = ()) -> di
 
 def read_examples(folder: Path) -> dict[str, np.ndarray]:
     """Read what every fit of a record was tested on."""
-    return read_arrays(
-        folder / "examples.npz", ["example", "label", "group", "validation_sizes"], REDO
-    )
+    required = ["example", "label", "group", "validation_sizes", "fingerprint"]
+    return read_arrays(folder / "examples.npz", required, REDO)
 
 
 def fit_path(folder: Path, key: str) -> Path:
@@ -138,7 +138,7 @@ def fit_path(folder: Path, key: str) -> Path:
 
 def store_fit(folder: Path, key: str, arrays: dict[str, np.ndarray]) -> None:
     """Store a finished fit."""
-    write_arrays(fit_path(folder, key), arrays)
+    write_arrays(fit_path(folder, key), arrays, f"{key} {read_examples(folder)['fingerprint']}")
     tidy(folder, key)
 
 
@@ -148,16 +148,26 @@ def tidy(folder: Path, key: str) -> None:
         path.unlink(missing_ok=True)
 
 
-def read_fit(folder: Path, key: str) -> dict[str, np.ndarray]:
-    """Read one fit."""
+def read_fit(
+    folder: Path, key: str, examples: dict[str, np.ndarray] | None = None
+) -> dict[str, np.ndarray]:
+    """Read one fit, if it is the one that was stored under this key, for these `examples`."""
+    path, examples = fit_path(folder, key), examples or read_examples(folder)
     required = ["predictions", "step", "correct", "labeled", "unlabeled", "provenance"]
-    return read_arrays(fit_path(folder, key), required, REDO)
+    arrays = read_arrays(path, required, REDO, f"{key} {examples['fingerprint']}")
+    try:  # a fit without a checksum must at least be the right model, with the right number of rows
+        own_key = key_of(json.loads(arrays["provenance"].item())["settings"])
+    except (ValueError, KeyError, TypeError):
+        own_key = None
+    if own_key != key or arrays["predictions"].shape != examples["label"].shape:
+        raise InputError(f"{path} was changed after it was stored, or belongs elsewhere. {REDO}")
+    return arrays
 
 
-def is_stored(folder: Path, key: str) -> bool:
+def is_stored(folder: Path, key: str, examples: dict[str, np.ndarray] | None = None) -> bool:
     """Whether a fit is there and undamaged."""
     try:
-        read_fit(folder, key)
+        read_fit(folder, key, examples)
     except InputError:
         return False
     return True

@@ -22,7 +22,6 @@ from fairssl.experiments.recipes import (
     read_recipe,
     read_toml,
 )
-from fairssl.experiments.records import load_record
 from fairssl.summaries.recipes import make_summary
 
 
@@ -77,6 +76,7 @@ def compare(
     out
         A folder in which to keep the record. `load_record` reads its other
         parts from there, and a later call reuses the models that it holds.
+        Without it nothing is kept, and a call that was stopped starts again.
     device
         ``"auto"``, ``"cpu"``, ``"cuda"``, ``"cuda:1"`` or ``"mps"``.
     progress
@@ -120,8 +120,9 @@ def compare(
     loaded = dataset if isinstance(dataset, Dataset) else load_dataset(dataset)
     with TemporaryDirectory() as scratch:
         folder = Path(scratch if out is None else out).expanduser()
-        run_recipe(recipe, folder, dataset=loaded, device=device, progress=progress)
-        return load_record(folder)
+        return run_recipe(
+            recipe, folder, dataset=loaded, device=device, progress=progress, kept=out is not None
+        )
 
 
 def run(
@@ -133,6 +134,7 @@ def run(
     jobs: int = 1,
     scheduler: str | None = None,
     progress: bool = True,
+    encoding: str | None = None,
 ) -> Path:
     """Train the models of a recipe, as ``fairssl run`` does.
 
@@ -155,6 +157,8 @@ def run(
         that sets it must guard its work with ``if __name__ == "__main__":``.
     scheduler
         The address of a Dask scheduler, whose workers then train the models.
+    encoding
+        The code page of the recipe and of its table of texts, if they are not Unicode.
 
     Returns
     -------
@@ -168,8 +172,8 @@ def run(
     RuntimeError
         If a model fails for another reason. The others are trained and stored first.
     """
-    if "summary" in read_toml(path := find_recipe(recipe)):
-        summary = read_checked(path, make_summary)
+    if "summary" in read_toml(path := find_recipe(recipe), encoding):
+        summary = read_checked(path, make_summary, encoding)
         folder = Path(out or Path("runs", path.stem)).expanduser()
 
         from fairssl.summaries.running import run_summary
@@ -177,7 +181,7 @@ def run(
         run_summary(summary, folder, progress)
         return folder
 
-    chosen = read_recipe(recipe)
+    chosen = read_recipe(recipe, encoding)
     if scale is not None:
         chosen = chosen.model_copy(update={"scale": scale})
     folder = Path(out or Path("runs", f"{Path(recipe).stem}-{chosen.scale}")).expanduser()

@@ -25,6 +25,8 @@ class Monitor:
         self.inputs = inputs  # of the validation part, as the network takes them
         self.unlabeled = unlabeled
         self.history: dict[str, list] = defaultdict(list, history)
+        self.loss = np.inf  # on the validation part, at the last call
+        self.chosen = 0  # which of its fit's trials it watched
 
     def __call__(self, step: int, model: nn.Module, guesses: list[Guesses]) -> None:
         """Count correct validation examples, and the pseudo-labels since the last call."""
@@ -33,6 +35,9 @@ class Monitor:
         if not np.isfinite(probabilities).all():
             raise InputError(f"Training diverged by step {step:,}. Lower the learning rate.")
         correct = probabilities.argmax(axis=1) == dataset.labels[validation]
+        # Error alone is too coarse on a small validation part, so the Brier score has a say.
+        truth = np.arange(probabilities.shape[1]) == dataset.labels[validation, None]
+        self.loss = np.mean(~correct) + np.square(probabilities - truth).sum(axis=1).mean() / 2
         self.history["step"].append(step)
         self.note("correct", dataset.count_by_group(validation[correct]))
         if not guesses:

@@ -2,10 +2,12 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from itertools import product
 from typing import Any
 
+from fairssl.archives import folder_checksum
 from fairssl.datasets.splits import Budget, Shares, total
 from fairssl.experiments.presets import ROLES
 from fairssl.experiments.recipes import Recipe
@@ -23,6 +25,8 @@ class Fit:
         ``"baseline"``, ``"ideal"`` or the name of an SSL method.
     teacher
         The baseline, where it must first label or cluster the unlabelled set.
+    folders
+        A checksum of each pretrained model that it loads from a folder, whose name says little.
     """
 
     role: str
@@ -33,6 +37,7 @@ class Fit:
     shares: Shares = None
     teacher: "Fit | None" = None
     treatment: Treatment = UNTREATED
+    folders: tuple[str, ...] = ()
 
     @property
     def method(self) -> str:
@@ -42,7 +47,13 @@ class Fit:
     @property
     def steps(self) -> int:
         """All the training steps that it takes, its teacher's included."""
-        return self.settings.steps + (self.teacher.steps if self.teacher else 0)
+        return self.settings.steps * len(self.trials) + (self.teacher.steps if self.teacher else 0)
+
+    @property
+    def trials(self) -> list["Fit"]:
+        """The models among which the validation part chooses: itself, and any alternatives."""
+        others = [self.settings.under(each) for each in self.settings.alternatives]
+        return [self, *(replace(self, settings=each) for each in others)]
 
     @property
     def balanced(self) -> tuple[bool, bool]:
@@ -75,14 +86,20 @@ class Fit:
                 "treatment": asdict(self.treatment) | {"name": None, "debiasing_factor": None},
                 "correction": self.treatment.rule and correction,
                 "teacher": self.teacher and self.teacher.description(),
+                "folders": list(self.folders),
             }
         ) | {"seed": self.seed}
 
-    @property
+    @cached_property
     def key(self) -> str:
         """The name under which the result is stored."""
-        digest = hashlib.sha256(json.dumps(self.description(), sort_keys=True).encode())
-        return f"{self.role}-{digest.hexdigest()[:16]}"
+        return key_of(self.description())
+
+
+def key_of(description: dict[str, Any]) -> str:
+    """Name a fit by its role and a hash of its description."""
+    digest = hashlib.sha256(json.dumps(description, sort_keys=True).encode())
+    return f"{description['role']}-{digest.hexdigest()[:16]}"
 
 
 @dataclass(frozen=True)
@@ -106,16 +123,19 @@ class Comparison:
 
 def plan(recipe: Recipe, settings: dict[str, Training]) -> list[Comparison]:
     """List a recipe's comparisons, seed by seed, so that a partial record is balanced."""
+    text = settings["baseline"].text  # which all the models share
+    models = [text.encoder, *(stage.partition("|")[0].strip() for r in text.routes for stage in r)]
+    folders = tuple(filter(None, map(folder_checksum, models)))
     comparisons = []
     for seed, grid in product(recipe.seeds, recipe.grids):
         for budget in grid.n_labeled:
             data = (seed, budget, grid.n_unlabeled, grid.shares)
-            baseline = Fit("baseline", settings["baseline"], *data)
-            ideal = Fit("ideal", settings["ideal"], *data)
+            baseline = Fit("baseline", settings["baseline"], *data, folders=folders)
+            ideal = Fit("ideal", settings["ideal"], *data, folders=folders)
             for method, name in product(grid.methods, grid.treatment):
                 treatment = TREATMENTS[name]
                 teacher = baseline if method == "self-training" or treatment.by_cluster else None
-                semi = Fit(method, settings[method], *data, teacher, treatment)
+                semi = Fit(method, settings[method], *data, teacher, treatment, folders)
                 comparisons.append(Comparison(baseline, semi, ideal))
     return comparisons
 

@@ -31,8 +31,8 @@ def default_preset(dataset: Dataset) -> str:
     return "photos" if dataset.inputs.shape[3] == 3 else "digits"
 
 
-def resolve(recipe: Recipe, preset: str) -> dict[str, Training]:
-    """Return the settings of every role, at the recipe's scale."""
+def resolve(recipe: Recipe, preset: str, search: bool = False) -> dict[str, Training]:
+    """Return the settings of every role. To `search` is to keep the preset's alternatives."""
     if preset not in shipped_names(PRESETS):
         raise unknown_name("preset", preset, shipped_names(PRESETS))
     scales = read_toml(PRESETS / f"{preset}.toml")
@@ -41,8 +41,12 @@ def resolve(recipe: Recipe, preset: str) -> dict[str, Training]:
         raise unknown_name(kind, recipe.scale, scales)
     for scale in SCALES:
         check_keys(getattr(recipe, scale))  # a misspelling counts even at a scale not in use
-    tables = [scales[recipe.scale], getattr(recipe, recipe.scale)]
-    return {role: settings_of(role, tables) for role in ROLES}
+    own, settings = getattr(recipe, recipe.scale), {}
+    for role in ROLES:
+        by_hand = {"weight_decay", "weak", "strong"} & {*own, *own.get(role, {})}
+        dropped: dict[str, list] = {} if search and not by_hand else {"alternatives": []}
+        settings[role] = settings_of(role, [scales[recipe.scale] | dropped, own])
+    return settings
 
 
 def settings_of(role: str, tables: list[dict[str, Any]]) -> Training:

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections import Counter
 from collections.abc import Callable, Mapping
 from itertools import product
 from pathlib import Path
@@ -14,13 +15,17 @@ from fairssl.datasets import BUILT_IN
 from fairssl.datasets.splits import Budget, total
 from fairssl.errors import InputError, unknown_name
 from fairssl.experiments.treatments import TREATMENTS
-from fairssl.settings import SETTINGS, TABLES, Strict
+from fairssl.settings import SETTINGS, TABLES, Alternative, Strict
+from fairssl.tables.delimited import decode
 
 FORMAT = 1
 SHIPPED = Path(__file__).parents[1] / "recipes"
 SCALES = ["quick", "laptop", "gpu", "paper"]
 METHODS = [name for name in SETTINGS if name != "supervised"]
 MOST_SEEDS = 1000
+MOST_COMPARISONS = 100_000  # and as many items in any list
+LARGEST_RECIPE = 1_000_000  # bytes
+DEEPEST = 10  # tables and lists within each other
 
 Model = TypeVar("Model", bound=Strict)
 
@@ -40,6 +45,8 @@ class Recipe(Grid):
 
     format: int = FORMAT
     dataset: Annotated[str, Field(min_length=1)]
+    sheet: str | None = None
+    encoding: str | None = None
     also: list[Grid] = []
     seeds: Annotated[list[Annotated[int, Field(ge=0)]], Field(min_length=1, max_length=MOST_SEEDS)]
     scale: str = "quick"
@@ -71,43 +78,50 @@ def find_recipe(source: str | Path) -> Path:
     return path
 
 
-def read_checked(path: Path, make: Callable[[dict[str, Any]], Model]) -> Model:
+def read_checked(
+    path: Path, make: Callable[[dict[str, Any]], Model], encoding: str | None = None
+) -> Model:
     """Read a recipe of either kind, and name the file in any complaint about it."""
-    values = read_toml(path)
+    values = read_toml(path, encoding)
     try:
         return make(values)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def read_recipe(source: str | Path) -> Recipe:
-    """Read an experiment's recipe."""
+def read_recipe(source: str | Path, encoding: str | None = None) -> Recipe:
+    """Read an experiment's recipe. Unless it names another, its table has the same `encoding`."""
     path = find_recipe(source)
-    recipe = read_checked(path, make_recipe)
+    recipe = read_checked(path, make_recipe, encoding)
     if recipe.dataset in BUILT_IN:
         return recipe
     # A recipe and its data move together, so a relative path starts at the recipe.
     beside = path.absolute().parent / Path(recipe.dataset).expanduser()
     if not beside.exists() and recipe.dataset.isidentifier():
         raise unknown_name("data set", recipe.dataset, BUILT_IN)
-    return recipe.model_copy(update={"dataset": str(beside)})
+    return recipe.model_copy(
+        update={"dataset": str(beside), "encoding": recipe.encoding or encoding}
+    )
 
 
-def read_toml(path: Path) -> dict[str, Any]:
-    """Parse a TOML file, in any of the encodings that editors save."""
+def read_toml(path: Path, encoding: str | None = None) -> dict[str, Any]:
+    """Parse a TOML file."""
     try:
-        content = path.read_bytes()
+        with path.open("rb") as file:
+            content = file.read(LARGEST_RECIPE + 1)
     except OSError as error:
         raise InputError(f"Cannot read the recipe {path}: {error.strerror}.") from None
+    if len(content) > LARGEST_RECIPE:
+        raise InputError(f"{path} is larger than 1 MB, which is the limit for a recipe.")
+    text = decode(content, encoding, path)
     try:
-        text = content.decode(
-            "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-        )
-    except UnicodeDecodeError:
-        text = content.decode("cp1252", errors="replace")
-    try:
-        return tomllib.loads(re.sub("\r\n?", "\n", text))
-    except tomllib.TOMLDecodeError as error:
+        # The parser's time grows with the square of a dotted key's length.
+        if re.search(r"""(?m)^[ \t\[]*+(?:(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+') *+\. *+){100}""", text):
+            raise RecursionError
+        return tomllib.loads(text)
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply: the limit is {DEEPEST} levels.") from None
+    except ValueError as error:
         hint = " Write paths with forward slashes." if "\\" in text else ""
         raise InputError(f"{path} is not valid TOML: {error}.{hint}") from None
 
@@ -133,6 +147,14 @@ def make_recipe(values: Mapping[str, Any]) -> Recipe:
 
     recipe = validate(Recipe, values)
     refuse_repeats("`seeds`", recipe.seeds)
+    size = sum(
+        len(each.methods) * len(each.n_labeled) * len(each.treatment) for each in recipe.grids
+    )
+    if size * len(recipe.seeds) > MOST_COMPARISONS:
+        raise InputError(
+            f"The recipe makes {size * len(recipe.seeds):,} comparisons, and the limit is "
+            f"{MOST_COMPARISONS:,}. Take fewer seeds, budgets, methods or treatments."
+        )
     experiments = [experiment for grid in recipe.grids for experiment in check_grid(grid)]
     refuse_repeats("The recipe", experiments)  # a table tells them apart by these alone
     return recipe
@@ -186,7 +208,7 @@ def check_shares(grid: Grid) -> None:
 
 def refuse_repeats(where: str, items: list) -> None:
     """Refuse a list that names something twice."""
-    if repeated := [item for item in items if items.count(item) > 1]:
+    if repeated := [item for item, count in Counter(items).items() if count > 1]:
         raise InputError(f"{where} has {repeated[0]!r} twice, which would count it twice.")
 
 
@@ -199,14 +221,20 @@ def check_format(values: Mapping[str, Any]) -> None:
         )
 
 
-def plain(value: Any) -> Any:
+def plain(value: Any, depth: int = 0) -> Any:
     """Turn NumPy numbers, ranges, Series and the like into what TOML would give."""
+    if depth > DEEPEST:
+        raise InputError(f"The settings are nested too deeply: the limit is {DEEPEST} levels.")
     if hasattr(value, "items"):
-        return {str(key): plain(item) for key, item in value.items()}
+        return {str(key): plain(item, depth + 1) for key, item in value.items()}
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if isinstance(value, list | tuple | range):
-        return [plain(item) for item in value]
+        if value[MOST_COMPARISONS:]:
+            raise InputError(
+                f"A list has more than {MOST_COMPARISONS:,} items, which is the limit."
+            )
+        return [plain(item, depth + 1) for item in value]
     return value
 
 
@@ -229,9 +257,8 @@ def validate(model: type[Model], values: Mapping[str, Any], where: str = "") -> 
         error = min(failure.errors(), key=lambda each: each["type"] != "extra_forbidden")
     *tables, key = [part for part in error["loc"] if isinstance(part, str)]
     if error["type"] == "extra_forbidden":
-        raise unknown_name(
-            f"{where}key", key, (TABLES[tables[-1]] if tables else model).model_fields
-        )
+        table = (TABLES | {"alternatives": Alternative})[tables[-1]] if tables else model
+        raise unknown_name(f"{where}key", key, table.model_fields)
     name = ".".join([*tables, key])
     if error["type"] == "missing":
         raise InputError(f"The {where}key `{name}` is missing.")

@@ -75,7 +75,7 @@ def load_record(name: str | Path, part: str | None = None) -> pd.DataFrame:
         warnings.warn(message, stacklevel=2)
 
     keys = {key for entry in finished for key in entry["fits"].values()}
-    fits = {key: read_fit(folder, key) for key in keys}
+    fits = {key: read_fit(folder, key, examples) for key in keys}
     classes, groups = np.array(index["classes"]), np.array(index["groups"])
     tables = []
     for entry in finished:

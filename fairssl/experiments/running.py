@@ -6,18 +6,28 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from tqdm import tqdm
 
+from fairssl.archives import locked
 from fairssl.datasets import Dataset, load_dataset
 from fairssl.datasets.splits import total
 from fairssl.errors import InputError, TrainingError, shortened
 from fairssl.experiments.cautions import cautions
 from fairssl.experiments.checkpoints import Checkpoint
 from fairssl.experiments.cluster import connect, train_on_cluster
-from fairssl.experiments.folder import is_stored, read_fit, start_record, store_fit, tidy
+from fairssl.experiments.folder import (
+    is_stored,
+    read_examples,
+    read_fit,
+    start_record,
+    store_fit,
+    tidy,
+)
 from fairssl.experiments.plan import Fit, distinct_fits, plan
 from fairssl.experiments.presets import default_preset, resolve
 from fairssl.experiments.recipes import Recipe
+from fairssl.experiments.records import load_record
 from fairssl.experiments.suitability import check_suits
 from fairssl.experiments.treatments import UNTREATED
 from fairssl.experiments.workers import Ended, train_in_processes, train_in_turn
@@ -33,16 +43,21 @@ def run_recipe(
     jobs: int = 1,
     scheduler: str | None = None,
     progress: bool = True,
-) -> None:
-    """Make or complete the record of `recipe` in `folder`."""
+    kept: bool = True,
+) -> pd.DataFrame:
+    """Make or complete the record of `recipe` in `folder`, and return its predictions.
+
+    A folder that is not `kept` is deleted afterwards, so no message promises a resume.
+    """
     if type(jobs) is not int or jobs < 1:
         raise InputError(f"`jobs` must be a whole number of at least 1, not {jobs!r}.")
     if scheduler is not None and jobs > 1:
         raise InputError("Give `jobs` or `scheduler`, not both: a cluster uses all its workers.")
     device = device_name(device)
     here = choose_device(device) if scheduler is None else None  # a cluster's workers choose
-    dataset = dataset or load_dataset(recipe.dataset)
-    comparisons = plan(recipe, resolve(recipe, recipe.preset or default_preset(dataset)))
+    dataset = dataset or load_dataset(recipe.dataset, sheet=recipe.sheet, encoding=recipe.encoding)
+    preset = recipe.preset or default_preset(dataset)
+    comparisons = plan(recipe, resolve(recipe, preset, search=not dataset.tuned))
     fits = distinct_fits(comparisons)
     notes = [note for each in comparisons for note in cautions(each.semi, dataset)]
     check_suits(fits, dataset)
@@ -50,9 +65,11 @@ def run_recipe(
         warnings.warn(note, stacklevel=2)
 
     with ExitStack() as stack:
+        stack.enter_context(locked(folder))
         client = None if scheduler is None else stack.enter_context(closing(connect(scheduler)))
         start_record(folder, recipe, dataset, comparisons)
-        missing = [fit for fit in fits if not is_stored(folder, fit.key)]
+        examples = read_examples(folder)
+        missing = [fit for fit in fits if not is_stored(folder, fit.key, examples)]
         steps = sum(fit.steps for fit in missing)
         if here is not None:
             steps -= sum(Checkpoint(folder, fit, here).done for fit in missing)
@@ -73,12 +90,14 @@ def run_recipe(
         else:
             ended = train_in_turn(missing, dataset, here, folder, bar.update)
         failures = store_all(stack.enter_context(closing(ended)), folder, bar)
+        bar.close()
 
-    if failures:
-        raise summarise(failures, len(fits)) from failures[0][1]
-    for fit in fits:
-        tidy(folder, fit.key)
-        warn_of_failure(fit, read_fit(folder, fit.key))
+        if failures:
+            raise summarise(failures, len(fits), kept) from failures[0][1]
+        for fit in fits:
+            tidy(folder, fit.key)
+            warn_of_failure(fit, read_fit(folder, fit.key, examples))
+        return load_record(folder)  # before another run can take the folder
 
 
 def store_all(ended: Iterator[Ended], folder: Path, bar: tqdm) -> list[tuple[Fit, BaseException]]:
@@ -93,12 +112,13 @@ def store_all(ended: Iterator[Ended], folder: Path, bar: tqdm) -> list[tuple[Fit
     return failures
 
 
-def summarise(failures: list[tuple[Fit, BaseException]], count: int) -> Exception:
+def summarise(failures: list[tuple[Fit, BaseException]], count: int, kept: bool) -> Exception:
     """Make one error of all the failures, with a line for each cause."""
     by_cause: dict[str, list[Fit]] = {}
     for fit, error in failures:
         by_cause.setdefault(cause(error, 400), []).append(fit)
-    lines = [f"{len(failures)} of {count} models failed. Running again trains only those."]
+    sequel = "Running again trains only those." if kept else "To keep the others, give `out`."
+    lines = [f"{len(failures)} of {count} models failed. {sequel}"]
     for text, (first, *others) in by_cause.items():
         lines.append(f"{name_of(first)}{f', and {len(others)} more' if others else ''}: {text}")
     kind = InputError if all(isinstance(e, InputError) for _, e in failures) else TrainingError

@@ -141,6 +141,8 @@ DEFINITIONS = {
     "CA": Definition([PRECISION, OMISSION], ["conditional accuracy equality"]),
 }
 
+EITHER_WAY = {"DP", "EOd", "CA"}  # those that stay the same if the two classes swap names
+
 Chosen: TypeAlias = dict[str, list[Rate]]  # by short name, with their parameters filled in
 
 

@@ -12,14 +12,13 @@ from fairssl.benefit.wording import listed
 from fairssl.errors import InputError
 from fairssl.fact.definitions import Names, Pair, Rate, choose, rates_of
 from fairssl.fact.halting import Halt, find_halt
-from fairssl.fact.inputs import as_count, as_numbers, as_random
+from fairssl.fact.inputs import MOST_POINTS, as_count, as_numbers, as_random
 from fairssl.fact.measuring import gap
 from fairssl.fact.regions import Histogram
 from fairssl.fact.search import NOTHING, Optimum, Problem
 from fairssl.fact.solution import rejected_whole
 from fairssl.fact.tensor import Tensor, check_tensor, class_totals, perfect
 
-MOST_POINTS = 10_000
 RESAMPLES = 20, 10_000  # the fewest and the most
 FEW = 10  # a class with fewer people in a group says little about that group's rate
 SHORTEST = 0.01  # a frontier's least extent, for a model that is already fair
@@ -121,8 +120,12 @@ def trace(problem: Problem, tolerances: Sequence[float], halt: Halt) -> list[Opt
 
 def check_resampling(tensor: Tensor) -> None:
     """A bootstrap draws people, and cannot draw those whom the sample lacks."""
-    if any((np.array(histogram[1:]) % 1).any() for histogram in tensor.histograms):
-        raise InputError("A bootstrap needs whole numbers of people, not weights or shares.")
+    fractions = any((np.array(histogram[1:]) % 1).any() for histogram in tensor.histograms)
+    if fractions or tensor.squares is not None:
+        raise InputError(
+            "A bootstrap needs whole numbers of people, not weights or shares. If `sample_weight` "
+            "counts people, make the tensor with head_counts=True."
+        )
     if (small := class_totals(tensor.counts).min(axis=1) < FEW).any():
         warnings.warn(
             f"There are fewer than {FEW} positives or negatives in {listed(tensor.groups[small])}, "

@@ -1,58 +1,43 @@
-"""Checking labels, scores, groups and numbers, in whatever container they come."""
+"""Checking FACT's arguments: two classes, their groups, and the numbers that pose a problem."""
 
 import math
-import warnings
 from collections.abc import Sequence
+from itertools import islice
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
-from fairssl.benefit.predictions import PROBABILITIES
-from fairssl.benefit.table import ID_ADVICE, encode, encode_together
 from fairssl.errors import InputError, shown, unknown_name
+from fairssl.tables.arguments import as_column, as_frame, evident_positive
+from fairssl.tables.columns import (
+    ID_ADVICE,
+    MOST_LONE,
+    PROBABILITIES,
+    encode,
+    encode_together,
+    marks_of_no_label,
+    refuse_measurements,
+)
 
 MOST_GROUPS = 1_000
+MOST_POINTS = 10_000
 
 
-def as_frame(values: Any, name: str, count: int | None = None) -> pd.DataFrame:
-    """Put an argument's columns under its name. Rows match by position, never by index."""
-    if not (pd.api.types.is_list_like(values, allow_sets=False) or hasattr(values, "__array__")):
-        raise InputError(f"`{name}` must have a value for each example, not be {shown(values)}.")
-    try:
-        # NumPy would turn a NaN in a list of words into the word "nan".
-        keeps_types = isinstance(values, list | tuple | dict | pd.Categorical) or hasattr(
-            values, "iloc"
-        )
-        frame = pd.DataFrame(values if keeps_types else np.asarray(values))
-    except (TypeError, ValueError):
-        raise InputError(f"`{name}` must be a list, an array or a table of one length.") from None
-    if count is not None and len(frame) != count:
-        raise InputError(f"There are {count:,} examples, but `{name}` has {len(frame):,} rows.")
-    if frame.empty:
-        raise InputError(f"`{name}` is empty.")
-    names = [name] if frame.shape[1] == 1 else [f"{name}[{n}]" for n in range(frame.shape[1])]
-    return frame.set_axis(names, axis=1).reset_index(drop=True)
+def read_groups(values: Any, count: int, known: bool = False) -> tuple[np.ndarray, pd.Index]:
+    """Number the groups. Of several columns, each combination is a group, named by a tuple.
 
-
-def as_column(values: ArrayLike, name: str, count: int | None = None) -> pd.DataFrame:
-    """The same, for an argument with one value for each example."""
-    frame = as_frame(values, name, count)
-    if frame.shape[1] > 1:
-        raise InputError(
-            f"`{name}` has {frame.shape[1]} columns, and needs one. "
-            "Of predict_proba's, give that of the positive class."
-        )
-    return frame
-
-
-def read_groups(values: Any, count: int) -> tuple[np.ndarray, pd.Index]:
-    """Number the groups. Of several columns, each combination is a group, named by a tuple."""
+    If they are `known` to be groups, it is no matter how few people each has here.
+    """
     frame = as_frame(values, "sensitive_features", count)
     codes, parts = encode_together(frame, list(frame.columns), "groups")
-    return codes, as_groups([part if len(part) > 1 else part[0] for part in parts])
+    if not known:
+        refuse_measurements(list(frame.columns), parts, np.bincount(codes))
+    groups = as_groups([part if len(part) > 1 else part[0] for part in parts])
+    if not known and len(groups) > max(MOST_LONE, count / 2):
+        raise InputError(f"There are {len(groups):,} groups for {count:,} examples. {ID_ADVICE}")
+    return codes, groups
 
 
 def as_groups(names: Sequence) -> pd.Index:
@@ -64,8 +49,13 @@ def as_groups(names: Sequence) -> pd.Index:
     return pd.Index(list(names), name="group", tupleize_cols=False)
 
 
-def read_classes(columns: dict[str, Any], pos_label: Any) -> tuple[list[np.ndarray], Any]:
-    """Mark the positives in true labels and, if given, predictions. Return the positive class."""
+def read_classes(
+    columns: dict[str, Any], pos_label: Any, either_way: bool = False
+) -> tuple[list[np.ndarray], Any]:
+    """Mark the positives in true labels and, if given, predictions. Return the positive class.
+
+    If the result is the same `either_way`, the classes need not say which is positive.
+    """
     encoded: list[tuple[np.ndarray, list]] = []
     classes: list = []
     for name, values in columns.items():
@@ -74,50 +64,42 @@ def read_classes(columns: dict[str, Any], pos_label: Any) -> tuple[list[np.ndarr
         encoded.append((codes, distinct.tolist()))
         classes = list(dict.fromkeys([*classes, *distinct.tolist()]))  # 1 == 1.0 == True
         if len(classes) > 2:
+            continuous = distinct.dtype.kind == "f" and (distinct % 1 != 0).any()
             advice = PROBABILITIES if len(encoded) > 1 and distinct.dtype.kind == "f" else ""
             raise InputError(
                 f"FACT is for two classes, but with `{name}` there are {len(classes):,}, such as "
-                f"{', '.join(map(shown, classes[:3]))}. {advice}".strip()
+                f"{', '.join(map(shown, classes[:3]))}. Only binary classification is supported. "
+                f"{advice or 'These values are continuous.' * bool(continuous)}".strip()
             )
-    positive = choose_positive(classes, pos_label)
-    if pos_label is None and isinstance(positive, str):
-        # Between "approved" and "denied", the alphabet is a poor guide.
-        message = f"Taking {shown(positive)} as the positive class. Give `pos_label` to choose."
-        warnings.warn(message, stacklevel=3)
+    if pos_label is None and (marks := marks_of_no_label(classes)).any():
+        raise InputError(f"{shown(classes[marks.argmax()])} marks no label. Leave those rows out.")
+    positive = choose_positive(classes, pos_label, either_way)
     return [np.array([each == positive for each in own])[codes] for codes, own in encoded], positive
 
 
-def choose_positive(classes: list, pos_label: Any) -> Any:
-    """By default the class that sorts last, as in scikit-learn: 1, True or "yes"."""
+def choose_positive(classes: list, pos_label: Any, either_way: bool) -> Any:
+    """Check the class that was named, or find it in the classes' names."""
     if pos_label is not None:
         # If only one class occurs, the positive one may be another of the same kind.
         absent = len(classes) == 1 and isinstance(pos_label, str) == isinstance(classes[0], str)
         if not pd.api.types.is_scalar(pos_label) or not (absent or pos_label in classes):
             raise unknown_name("positive label", pos_label, classes)
         return pos_label
-    if set(classes) <= {0, 1} or classes == [-1]:
-        return 1
+    if (positive := evident_positive(classes)) is not None:
+        return positive
+    if either_way:
+        return classes[-1]
     if len(classes) == 1:
         raise InputError(f"Every label is {shown(classes[0])}. Say which class is `pos_label`.")
-    return max(classes, key=lambda value: (isinstance(value, str), value))
+    raise unclear_positive(classes)
 
 
-def read_numbers(values: ArrayLike, name: str, count: int | None = None) -> np.ndarray:
-    """Return a finite double for each example."""
-    cells = as_column(values, name, count)[name]
-    numbers = pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
-    if not np.isfinite(numbers).all():
-        row = int(np.argmin(np.isfinite(numbers)))
-        raise InputError(f"`{name}` has {shown(cells[row])} in row {row}, and needs a number.")
-    return numbers
-
-
-def read_weights(values: ArrayLike | None, count: int) -> np.ndarray:
-    """How many people each row stands for."""
-    weights = np.ones(count) if values is None else read_numbers(values, "sample_weight", count)
-    if (weights < 0).any():
-        raise InputError(f"`sample_weight` is negative in row {np.argmax(weights < 0)}.")
-    return weights
+def unclear_positive(classes: list) -> InputError:
+    """Ask which class is positive. Between "approved" and "denied", the alphabet is no guide."""
+    return InputError(
+        f"The classes {shown(classes[0])} and {shown(classes[1])} do not say which is positive, "
+        "and the gaps depend on it. Name the one that counts as selected, with `pos_label`."
+    )
 
 
 def as_number(value: object, name: str, most: float = math.inf) -> float:
@@ -132,8 +114,11 @@ def as_number(value: object, name: str, most: float = math.inf) -> float:
 
 def as_numbers(values: Any, name: str, most: float = math.inf) -> list[float]:
     """Check a list of such numbers."""
-    if not pd.api.types.is_list_like(values, allow_sets=False) or not (values := list(values)):
+    is_list = pd.api.types.is_list_like(values, allow_sets=False)
+    if not is_list or not (values := list(islice(values, MOST_POINTS + 1))):
         raise InputError(f"`{name}` must be a list of numbers, not {shown(values)}.")
+    if len(values) > MOST_POINTS:
+        raise InputError(f"`{name}` has more than {MOST_POINTS:,} numbers, which is the limit.")
     return [as_number(value, name, most) for value in values]
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from fairssl.benefit.intervals import CONFIDENCE
 from fairssl.fact.definitions import DEFINITIONS, Chosen, Mean, Names, Pair, Rate, choose
-from fairssl.fact.tensor import Tensor, check_tensor
+from fairssl.fact.tensor import Tensor, check_tensor, class_totals
 
 
 def gaps(
@@ -22,7 +22,8 @@ def gaps(
     Parameters
     ----------
     tensor
-        The intervals take its counts to be numbers of independent people.
+        The intervals allow for its weights. If it was made from shares in place of
+        numbers of people, they are NaN.
     definitions
         By default, all of them.
     scores, weights
@@ -45,7 +46,7 @@ def gaps_of(tensor: Tensor, chosen: Chosen) -> pd.DataFrame:
     counts, rows = tensor.counts, {}
     for name, rates in chosen.items():
         omitted = np.isnan([rate.of(counts) for rate in rates]).any(axis=0)
-        figures = gap(rates, counts), *interval(rates, counts)
+        figures = gap(rates, counts), *interval(rates, tensor)
         rows[name] = (DEFINITIONS[name].names[0], *figures, list(tensor.groups[omitted]))
     columns = ["name", "gap", "low", "high", "omitted"]
     return pd.DataFrame.from_dict(rows, "index", columns=columns).rename_axis("definition")
@@ -64,26 +65,30 @@ def gap(rates: Sequence[Rate], counts: np.ndarray) -> float:
     return float(max(found, default=np.nan))
 
 
-def interval(rates: Sequence[Rate], counts: np.ndarray) -> tuple[float, float]:
+def interval(rates: Sequence[Rate], tensor: Tensor) -> tuple[float, float]:
     """Bound every difference at once, by Bonferroni's rule, and so bound the largest.
 
     A bootstrap would do badly here: the largest of many noisy differences is biased
     upwards, and a group of one person would seem to have no noise at all.
     """
-    defined = [(rate, counts[~np.isnan(rate.of(counts))]) for rate in rates]
+    counts, squares, totals = tensor.counts, tensor.squares, class_totals(tensor.counts)
+    defined = [(rate, ~np.isnan(rate.of(counts))) for rate in rates]
     comparisons = sum(
-        len(own) * (len(own) - 1) // 2 if rate.target is None else len(own) for rate, own in defined
+        own.sum() * (own.sum() - 1) // 2 if rate.target is None else own.sum()
+        for rate, own in defined
     )
-    if not comparisons:
+    are_shares = squares is None and not np.allclose(totals, totals.round(), rtol=1e-9, atol=1e-4)
+    if not comparisons or are_shares:
         return np.nan, np.nan
     z = NormalDist().inv_cdf(1 - (1 - CONFIDENCE) / 2 / comparisons)
     low = high = 0.0
     for rate, own in defined:
-        values = rate.of(own)
-        down, up = np.sqrt(np.sum([margins(mean, own, z) ** 2 for mean in rate.means], axis=0))
+        values = rate.of(counts)[own]
+        each = [margins(mean, counts, squares, z)[:, own] for mean in rate.means]
+        down, up = np.sqrt(np.sum(np.square(each), axis=0))
         if rate.target is None:
             # Newcombe's method: one group's margin up and the other's down add as squares.
-            pairs = ~np.eye(len(own), dtype=bool)
+            pairs = ~np.eye(len(values), dtype=bool)
             differences, reach = (values[:, None] - values)[pairs], np.hypot(up[:, None], down)
             lows, highs = differences - reach.T[pairs], differences + reach[pairs]
         else:
@@ -93,11 +98,17 @@ def interval(rates: Sequence[Rate], counts: np.ndarray) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def margins(mean: Mean, counts: np.ndarray, z: float) -> np.ndarray:
+def margins(mean: Mean, counts: np.ndarray, squares: np.ndarray | None, z: float) -> np.ndarray:
     """How far Wilson's interval reaches below and above each group's mean: (2, groups)."""
     least, most = mean.span
     sizes = mean.sizes(counts)
     share = np.clip((counts @ mean.values / sizes - least) / ((most - least) or 1), 0, 1)
+    if squares is not None:
+        # The fewer of two effective sizes: Kish's, and the one that gives the share's variance.
+        errors = ((mean.values - least) / ((most - least) or 1) - share[:, None]) * mean.among
+        spread = np.einsum("gi,gij,gj->g", errors, squares, errors)
+        spread /= np.maximum(share * (1 - share), 1e-9)
+        sizes = sizes**2 / np.maximum(squares @ mean.among @ mean.among, spread)
     centre = (sizes * share + z**2 / 2) / (sizes + z**2)
     half = z * np.sqrt(sizes * share * (1 - share) + z**2 / 4) / (sizes + z**2)
     return (most - least) * np.array([share - centre + half, centre + half - share])

@@ -8,25 +8,35 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.sparse import issparse
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fairssl.errors import InputError, unknown_name
 from fairssl.fact import inputs
-from fairssl.fact.definitions import Names, Pair, short_names
+from fairssl.fact.coins import Coins
+from fairssl.fact.definitions import EITHER_WAY, Names, Pair, short_names
 from fairssl.fact.measuring import gaps_of
 from fairssl.fact.responses import Response, fitted
 from fairssl.fact.rules import chances, rules_for
 from fairssl.fact.solution import cautions
 from fairssl.fact.solving import solve
-from fairssl.fact.tensor import Tensor, of_chances, of_codes
+from fairssl.fact.tensor import Tensor, of_rows
+from fairssl.fact.training import folds_of, out_of_fold, trained
+from fairssl.tables.arguments import (
+    as_column,
+    check_order,
+    evident_positive,
+    read_numbers,
+    read_weights,
+)
+from fairssl.tables.columns import renumber
 
 
 class PostProcessor(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     """Give each group its own randomised thresholds, to meet definitions at the least error.
 
-    The gaps are within the tolerance in expectation, on the examples given to `fit`.
-    On other people they are not, so check them with `report`.
+    The rules meet the tolerance, in expectation, on the scores of people whom the estimator
+    has not seen. On another sample the gaps differ by its noise, which `report` measures.
 
     Parameters
     ----------
@@ -35,21 +45,23 @@ class PostProcessor(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     definitions, tolerance, min_selection, scores, weights
         As in `solve`.
     prefit
-        Use the estimator as it is. Otherwise a copy is trained on the same examples
-        as the thresholds, which suits only a model that does not overfit.
+        Use the estimator as it is. It must have been trained on other people than those
+        given to `fit`. Otherwise a copy is trained, and the rules are fitted out of fold.
     response_method
         ``"predict_proba"`` or ``"decision_function"`` to move thresholds on scores, or
         ``"predict"`` to use only labels, or a regressor's output. By default, the first
         that the estimator has.
     pos_label
-        The class that counts as selected. By default the second of `classes_`, with a
-        warning if the classes are words.
+        The class that counts as selected. It is needed unless the classes' names say which,
+        or the rules are the same either way, as under DP and EOd.
     sensitive_column
         The name or position of the group's column in X, or a list of them, in place
         of the argument `sensitive_features`. The estimator still gets all of X.
     random_state
-        Seeds `predict`. With a number, every call makes the same draws, so use None
-        or a generator to predict for one person at a time.
+        Seeds `predict`. With a number, a person's coin follows from it and from their features.
+        If many people share their features, each call for 100 or fewer draws new coins.
+    cv
+        The number of folds, or one of scikit-learn's splitters or lists of splits.
 
     Attributes
     ----------
@@ -81,6 +93,7 @@ class PostProcessor(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         pos_label: Any = None,
         sensitive_column: Any = None,
         random_state: Any = None,
+        cv: Any = 5,
     ) -> None:
         self.estimator = estimator
         self.definitions = definitions
@@ -93,6 +106,16 @@ class PostProcessor(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         self.pos_label = pos_label
         self.sensitive_column = sensitive_column
         self.random_state = random_state
+        self.cv = cv
+
+    def __sklearn_tags__(self) -> Any:
+        """Two classes, and whatever input the estimator takes."""
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        if hasattr(self.estimator, "__sklearn_tags__"):
+            own = self.estimator.__sklearn_tags__().input_tags
+            tags.input_tags.sparse, tags.input_tags.allow_nan = own.sparse, own.allow_nan
+        return tags
 
     def __sklearn_clone__(self) -> "PostProcessor":
         """A clone of a prefit estimator would forget what it had learnt, so it is copied whole."""
@@ -103,24 +126,32 @@ class PostProcessor(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         self, X: Any, y: ArrayLike, sensitive_features: Any = None, sample_weight: Any = None
     ) -> "PostProcessor":
         """Fit the rules. Definitions that cannot be met together raise an `InputError`."""
-        short_names(self.definitions)  # these checks come before any training
+        names = short_names(self.definitions)  # these checks come before any training
         inputs.as_number(self.tolerance, "tolerance", most=1)
-        (actual,), positive = inputs.read_classes({"y": y}, self.pos_label)
+        if y is None:
+            raise InputError("PostProcessor requires y to be passed, but the target y is None.")
+        check_order(X=X, y=y, sensitive_features=sensitive_features, sample_weight=sample_weight)
+        either_way = set(names) <= EITHER_WAY and not self.min_selection
+        (actual,), positive = inputs.read_classes({"y": y}, self.pos_label, either_way)
         if actual.all() or not actual.any():
             raise InputError("`y` has only one class. Fitting needs examples of both.")
-        given = find_groups(X, sensitive_features, self.sensitive_column)
+        given = self._groups(X, sensitive_features)
         codes, groups = inputs.read_groups(given, len(actual))
-        weights = inputs.read_weights(sample_weight, len(actual))
+        weights = None if sample_weight is None else read_weights(sample_weight, len(actual))
 
-        weighted = {} if sample_weight is None else {"sample_weight": weights}
-        model = (
-            fitted(self.estimator) if self.prefit else clone(self.estimator).fit(X, y, **weighted)
+        model = fitted(self.estimator) if self.prefit else trained(self.estimator, X, y, weights)
+        labels = as_column(y, "y")["y"].to_numpy()
+        classes = np.unique(labels)
+        response = Response.of(
+            model, self.response_method, X, classes.tolist(), positive, actual.mean()
         )
-        classes = np.unique(inputs.as_column(y, "y")["y"].to_numpy())
-        response = Response.of(model, self.response_method, X, classes.tolist(), positive)
-        scores = inputs.read_numbers(response.scores(model, X), "X", len(actual))
-        selected = response.decisions(model, X, scores)
-        tensor = of_codes(groups, codes, actual, selected, scores, weights)
+        if self.prefit:
+            scores = read_numbers(response.scores(model, X), "X", len(actual))
+            selected = response.decisions(model, X, scores)
+        else:
+            folds = folds_of(self.cv, X, actual, codes)
+            scores, selected = out_of_fold(self.estimator, response, X, labels, weights, folds)
+        tensor = of_rows(groups, codes, actual, selected, scores, sample_weight)
 
         options = {name: getattr(self, name) for name in ("min_selection", "scores", "weights")}
         solution = solve(tensor, self.definitions, self.tolerance, **options)
@@ -131,7 +162,7 @@ class PostProcessor(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
         self.estimator_, self.classes_, self.solution_ = model, classes, solution
         self.rules_ = rules_for(tensor, solution.tensor)
-        self._response = response
+        self._response, self._coins = response, Coins(X, codes)
         self._group_columns = list(given) if isinstance(given, pd.DataFrame) else []
         return self
 
@@ -147,45 +178,59 @@ class PostProcessor(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     def predict_proba(self, X: Any, sensitive_features: Any = None) -> np.ndarray:
         """The chance that `predict` gives each class. It is not the chance of that class."""
-        selected = self._chances(X, sensitive_features)[:, None]
+        selected = self._chances(X, sensitive_features)[0][:, None]
         return np.where(self.classes_ == self._response.positive, selected, 1 - selected)
 
     def predict(
         self, X: Any, sensitive_features: Any = None, random_state: Any = None
     ) -> np.ndarray:
         """Draw a class for each example. A `random_state` here overrides the estimator's."""
-        second = self.predict_proba(X, sensitive_features)[:, 1]
-        random = inputs.as_random(self.random_state if random_state is None else random_state)
-        return self.classes_[(random.random(len(second)) < second).astype(int)]
+        selected, codes = self._chances(X, sensitive_features)
+        second = selected if self.classes_[1] == self._response.positive else 1 - selected
+        seed = self.random_state if random_state is None else random_state
+        return self.classes_[(self._coins.flip(X, codes, seed) < second).astype(int)]
 
     def tensor(
         self, X: Any, y: ArrayLike, sensitive_features: Any = None, sample_weight: Any = None
     ) -> Tensor:
         """The expected counts on these examples, which involve no random draw."""
-        selected = self._chances(X, sensitive_features)
-        actual = self._response.is_positive(y, "y", len(selected))
-        return of_chances(actual, selected, self._groups(X, sensitive_features), sample_weight)
+        check_is_fitted(self)
+        if self.pos_label is None and evident_positive(self._response.classes) is None:
+            raise inputs.unclear_positive(self._response.classes)
+        return self._tensor(X, y, sensitive_features, sample_weight)
 
     def score(
         self, X: Any, y: ArrayLike, sensitive_features: Any = None, sample_weight: Any = None
     ) -> float:
         """The expected accuracy."""
-        return self.tensor(X, y, sensitive_features, sample_weight).accuracy
+        return self._tensor(X, y, sensitive_features, sample_weight).accuracy
 
     def report(self, X: Any, y: ArrayLike, sensitive_features: Any = None) -> pd.DataFrame:
         """Measure the gaps on held-out examples, with 95% intervals.
 
         The table is that of `gaps`, with a column ``fitted`` for the gaps in `fit`.
         """
-        table = gaps_of(self.tensor(X, y, sensitive_features), self.solution_.chosen)
+        table = gaps_of(self._tensor(X, y, sensitive_features, None), self.solution_.chosen)
         table.insert(1, "fitted", self.solution_.gaps)
         return table
 
-    def _chances(self, X: Any, sensitive_features: Any) -> np.ndarray:
-        """The chance of selecting each example."""
+    def _tensor(self, X: Any, y: ArrayLike, sensitive_features: Any, sample_weight: Any) -> Tensor:
+        check_order(X=X, y=y, sensitive_features=sensitive_features, sample_weight=sample_weight)
+        selected, codes = self._chances(X, sensitive_features)
+        actual = self._response.is_positive(y, "y", len(selected))
+        codes, present = renumber(codes)
+        groups = self.rules_.index.unique()[present]
+        return of_rows(groups, codes, actual, selected, None, sample_weight)
+
+    def _chances(self, X: Any, sensitive_features: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The chance of selecting each example, and its group's position among those of `fit`."""
         check_is_fitted(self)
+        check_order(X=X, sensitive_features=sensitive_features)
         scores = self._response.scores(self.estimator_, X)
-        codes, groups = inputs.read_groups(self._groups(X, sensitive_features), len(scores))
+        given = self._groups(X, sensitive_features)
+        if isinstance(given, pd.DataFrame) and set(given) == set(self._group_columns):
+            given = given[list(dict.fromkeys(self._group_columns))]  # in the order that `fit` saw
+        codes, groups = inputs.read_groups(given, len(scores), known=True)
         rule_codes, known = self.rules_.index.factorize()
         code_of = {group: code for code, group in enumerate(known)}
         selected = np.empty(len(scores))
@@ -194,14 +239,10 @@ class PostProcessor(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
                 raise InputError(f"{unknown_name('group', group, known)} Only those were in `fit`.")
             rules = self.rules_[rule_codes == code_of[group]]
             selected[codes == code] = chances(rules, scores[codes == code])
-        return selected
+        return selected, np.array([code_of[group] for group in groups])[codes]
 
     def _groups(self, X: Any, sensitive_features: Any) -> Any:
-        """The groups, with any named columns in the order that `fit` saw."""
-        given = find_groups(X, sensitive_features, self.sensitive_column)
-        if isinstance(given, pd.DataFrame) and set(given) == set(self._group_columns):
-            return given[list(dict.fromkeys(self._group_columns))]
-        return given
+        return find_groups(X, sensitive_features, self.sensitive_column)
 
 
 def find_groups(X: Any, sensitive_features: Any, sensitive_column: Any) -> Any:

@@ -10,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from fairssl.errors import InputError, shown, unknown_name
-from fairssl.fact.inputs import as_column, read_numbers
+from fairssl.tables.arguments import as_column, read_numbers
 
 METHODS = ["predict_proba", "decision_function", "predict"]  # the most informative first
 
@@ -23,9 +23,12 @@ class Response:
     classes: list
     positive: Any
     gives_labels: bool
+    base_rate: float
 
     @classmethod
-    def of(cls, estimator: Any, wanted: str, X: Any, classes: list, positive: Any) -> "Response":
+    def of(
+        cls, estimator: Any, wanted: str, X: Any, classes: list, positive: Any, base_rate: float
+    ) -> "Response":
         """Choose the method, and see whether it gives labels."""
         offered = [method for method in METHODS if hasattr(estimator, method)]
         if not offered:
@@ -34,7 +37,7 @@ class Response:
             raise unknown_name("response_method for this estimator", wanted, ["auto", *offered])
         method = offered[0] if wanted == "auto" else wanted
         labels = method == "predict" and predicted_labels(estimator, X, classes) is not None
-        return cls(method, classes, positive, labels)
+        return cls(method, classes, positive, labels, base_rate)
 
     def scores(self, estimator: Any, X: Any) -> np.ndarray:
         """A number for each example. A label is the score 1 or 0."""
@@ -59,7 +62,12 @@ class Response:
             labels = predicted_labels(estimator, X, self.classes)
             if labels is not None:
                 return self.is_positive(labels, "predict(X)")
-        return scores >= (0.0 if self.method == "decision_function" else 0.5)
+        if self.method == "decision_function":
+            return scores >= 0
+        if scores.min() >= 0 and scores.max() <= 1:
+            return scores >= 0.5
+        # Logits, or a regressor's output: no cut is known, so select as many as are positive.
+        return scores > np.quantile(scores, 1 - self.base_rate)
 
     def is_positive(self, values: Any, name: str, count: int | None = None) -> np.ndarray:
         """Compare labels with the positive class, and refuse a third one."""

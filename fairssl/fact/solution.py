@@ -12,7 +12,7 @@ from fairssl.benefit.wording import listed
 from fairssl.errors import printable
 from fairssl.fact.definitions import SELECTION, Chosen, rates_of
 from fairssl.fact.measuring import gap
-from fairssl.fact.tensor import Tensor, of_labels
+from fairssl.fact.tensor import Tensor, with_counts
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,7 +65,7 @@ class Solution:
         epsilon: float = np.nan,
     ) -> "Solution":
         """Wrap the counts that a solver found."""
-        tensor = of_labels(people.groups, counts)
+        tensor = with_counts(people, counts)
         return cls(chosen, tensor, min(max(bound, 0.0), tensor.error), epsilon=epsilon)
 
     @property

@@ -1,8 +1,7 @@
 """The fairness-confusion tensor: one confusion matrix for each group."""
 
-import warnings
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +14,9 @@ from fairssl.errors import InputError, printable, shown
 from fairssl.fact import inputs
 from fairssl.fact.definitions import CELLS, PLAIN_RATES
 from fairssl.fact.regions import Histogram, Region, region
+from fairssl.tables.arguments import are_head_counts, check_order, read_numbers, read_weights
+from fairssl.tables.cells import MAYBE_TOTAL, TOTAL, folded, tidy
+from fairssl.tables.columns import combine
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,6 +37,9 @@ class Tensor:
     groups: pd.Index
     counts: np.ndarray
     histograms: tuple[Histogram, ...]  # hard labels are the scores 1 and 0
+    # If the counts are not of independent people: over the people or clusters of each group, the
+    # sum of products of what each adds to two cells, (groups, 4, 4). Intervals rest on it.
+    squares: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         if not (filled := self.counts.sum(axis=1) > 0).all():
@@ -64,6 +69,7 @@ class Tensor:
         *,
         pos_label: Any = None,
         sample_weight: ArrayLike | None = None,
+        head_counts: bool | None = None,
     ) -> "Tensor":
         """Count a model's predicted labels.
 
@@ -75,15 +81,20 @@ class Tensor:
             The group of each example. Of several columns, each combination is a
             group, named by a tuple.
         pos_label
-            The positive class. By default it is the one that sorts last, with a
-            warning if the classes are words.
+            The positive class. It is needed unless the classes' names say which, as 0 and
+            1, booleans, or "no" and "yes" do.
         sample_weight
-            How many people each row stands for.
+            How much each row counts, such as a survey weight. Its unit moves no interval.
+        head_counts
+            True if each weight is instead a number of people who were all observed. By
+            default that is so for whole numbers in a Series named ``count`` or ``n``, and
+            in a table with one row for each group, label and prediction.
         """
-        (actual, predicted), _ = inputs.read_classes(
-            {"y_true": y_true, "y_pred": y_pred}, pos_label
-        )
-        return of_chances(actual, predicted, sensitive_features, sample_weight)
+        columns = {"y_true": y_true, "y_pred": y_pred}
+        check_order(**columns, sensitive_features=sensitive_features, sample_weight=sample_weight)
+        (actual, predicted), _ = inputs.read_classes(columns, pos_label)
+        codes, groups = inputs.read_groups(sensitive_features, len(actual))
+        return of_rows(groups, codes, actual, predicted, None, sample_weight, head_counts)
 
     @classmethod
     def from_scores(
@@ -95,25 +106,23 @@ class Tensor:
         threshold: float | None = None,
         pos_label: Any = None,
         sample_weight: ArrayLike | None = None,
+        head_counts: bool | None = None,
     ) -> "Tensor":
         """Count a model's scores, and keep them so that a solver may move the thresholds.
 
         `y_score` is higher for the positive class. The tensor's own counts are
-        those of selecting every score of `threshold` or more, by default 0.5. The
-        other arguments are as in `from_predictions`.
+        those of selecting every score of `threshold` or more. For probabilities that is 0.5
+        by default, and other scores need it. The other arguments are as in `from_predictions`.
         """
+        columns = {"y_true": y_true, "y_score": y_score}
+        check_order(**columns, sensitive_features=sensitive_features, sample_weight=sample_weight)
         (actual,), _ = inputs.read_classes({"y_true": y_true}, pos_label)
-        scores = inputs.read_numbers(y_score, "y_score", len(actual))
-        if threshold is None and (scores.min() < 0 or scores.max() > 1):
-            warnings.warn(
-                "The scores are not probabilities, so 0.5 may not be the model's threshold. "
-                "Give `threshold`.",
-                stacklevel=2,
-            )
-        (cut,) = inputs.read_numbers([0.5 if threshold is None else threshold], "threshold")
+        scores = read_numbers(y_score, "y_score", len(actual))
+        if threshold is None:
+            check_probabilities(scores, actual)
+        (cut,) = read_numbers([0.5 if threshold is None else threshold], "threshold")
         codes, groups = inputs.read_groups(sensitive_features, len(actual))
-        weights = inputs.read_weights(sample_weight, len(actual))
-        return of_codes(groups, codes, actual, scores >= cut, scores, weights)
+        return of_rows(groups, codes, actual, scores >= cut, scores, sample_weight, head_counts)
 
     @property
     def z(self) -> np.ndarray:
@@ -167,6 +176,21 @@ def check_tensor(tensor: object) -> None:
         )
 
 
+def check_probabilities(scores: np.ndarray, actual: np.ndarray) -> None:
+    """Refuse scores that it would be wrong to cut at 0.5."""
+    if scores.min() < 0 or scores.max() > 1:
+        raise InputError(
+            f"`y_score` runs from {scores.min():g} to {scores.max():g}, so it holds no "
+            "probabilities. Give the model's `threshold`, such as 0 for logits."
+        )
+    excess = scores.mean() - actual.mean()  # which is near zero for probabilities
+    if scores.min() >= 0.5 and excess > 1.5 / len(scores) ** 0.5:
+        raise InputError(
+            "No `y_score` is below 0.5, so it seems to be the confidence in whichever class was "
+            "predicted. Give the score of the positive class or, if it is that, the `threshold`."
+        )
+
+
 def read_counts(given: Any, columns: list[str]) -> tuple[pd.Index, np.ndarray]:
     """Check a mapping or a table of counts."""
     layout = f"({', '.join(columns).lower()})"
@@ -189,7 +213,10 @@ def read_counts(given: Any, columns: list[str]) -> tuple[pd.Index, np.ndarray]:
             raise InputError(f"Group {shown(group)} has {len(rows[-1])} counts. Give {layout}.")
     if groups.hasnans:
         raise InputError("A group's name is a missing value. Name it, or leave it out.")
-    return groups, np.array(rows)
+    counts, names = np.array(rows), [folded(tidy(group)) for group in groups]
+    summing = np.array([bool(TOTAL.fullmatch(n) or MAYBE_TOTAL.fullmatch(n)) for n in names])
+    total = summing & np.isclose(2 * counts, counts.sum(axis=0)).all(axis=1)  # a table's margin
+    return groups[~total], counts[~total]
 
 
 def of_labels(groups: pd.Index, counts: np.ndarray) -> Tensor:
@@ -198,33 +225,58 @@ def of_labels(groups: pd.Index, counts: np.ndarray) -> Tensor:
     return Tensor(groups, counts, tuple(Histogram(levels, row[:2], row[2:]) for row in counts))
 
 
-def of_chances(
-    actual: np.ndarray, chances: np.ndarray, sensitive_features: Any, sample_weight: Any
-) -> Tensor:
-    """The expected tensor of a classifier that selects each example with a given chance."""
-    codes, groups = inputs.read_groups(sensitive_features, len(actual))
-    weights = inputs.read_weights(sample_weight, len(actual))
-    return of_codes(groups, codes, actual, chances, None, weights)
+def with_counts(tensor: Tensor, counts: np.ndarray) -> Tensor:
+    """The tensor of another classifier of the same people."""
+    other = of_labels(tensor.groups, counts)
+    if tensor.squares is None:
+        return other
+    # Each class is worth as many independent people as it was.
+    by_class = np.einsum("gcicj->gc", tensor.squares.reshape(-1, 2, 2, 2, 2))
+    totals = class_totals(tensor.counts)
+    scale = np.repeat(by_class / np.where(totals > 0, totals, 1), 2, axis=1)
+    return replace(other, squares=(counts * scale)[..., None] * np.eye(4))
 
 
-def of_codes(
+def of_rows(
     groups: pd.Index,
     codes: np.ndarray,
     actual: np.ndarray,
     chances: np.ndarray,
-    scores: np.ndarray | None,
-    weights: np.ndarray | float = 1.0,
+    scores: np.ndarray | None = None,
+    sample_weight: Any = None,
+    head_counts: bool | None = None,
+    clusters: np.ndarray | None = None,
 ) -> Tensor:
-    """Add up checked arrays, in which `codes` are positions in `groups`."""
-    rows, size = 2 * codes + ~actual, 2 * len(groups)
-    selected = np.bincount(rows, weights * chances, size)
-    rejected = np.bincount(rows, weights * (1 - chances), size)
-    counts = np.column_stack([selected, rejected]).reshape(-1, 4).astype(float)
-    if scores is None:
-        return of_labels(groups, counts)
-    return Tensor(
-        groups, counts, histograms_of(codes, actual, scores, np.full(len(codes), weights))
-    )
+    """The expected tensor of a classifier that selects each example with a given chance.
+
+    `codes` are positions in `groups`. The rows of one of the `clusters` may err together.
+    """
+
+    def cells_of(owners: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        rows, size = 2 * owners + ~actual, 2 * owners.max() + 2
+        parts = [np.bincount(rows, weights * share, size) for share in (chances, 1 - chances)]
+        return np.column_stack(parts).reshape(-1, 4)
+
+    weights = read_weights(sample_weight, len(actual))
+    tensor = of_labels(groups, cells_of(codes, weights))
+    if scores is not None:
+        tensor = replace(tensor, histograms=histograms_of(codes, actual, scores, weights))
+    if clusters is not None:
+        owners = combine(codes, clusters)
+        added, group_of = cells_of(owners, weights), np.zeros(owners.max() + 1, dtype=int)
+        group_of[owners] = codes
+        products = [
+            np.bincount(group_of, first * second) for first in added.T for second in added.T
+        ]
+        return replace(tensor, squares=np.column_stack(products).reshape(-1, 4, 4))
+    if sample_weight is None or (weights == 1).all():
+        return tensor
+    if head_counts is None:
+        cells = 4 * codes + 2 * actual + (chances >= 0.5)
+        head_counts = are_head_counts(sample_weight, weights, cells)
+    if head_counts:
+        return tensor
+    return replace(tensor, squares=cells_of(codes, weights**2)[..., None] * np.eye(4))
 
 
 def histograms_of(

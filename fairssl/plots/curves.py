@@ -6,10 +6,11 @@ from itertools import cycle
 import pandas as pd
 from matplotlib.axes import Axes
 
-from fairssl.benefit.table import check_frame, check_table, encode
+from fairssl.benefit.columns import check_frame, check_table
 from fairssl.errors import InputError, unknown_name
 from fairssl.plots.labels import name_line_ends
 from fairssl.plots.style import MARKERS, PALE, PALETTE, as_percent, axes_or_new
+from fairssl.tables.columns import encode
 
 KEYS = ["model", "step", "group"]
 QUANTITIES = {

@@ -24,10 +24,10 @@ LONGEST_BAR = 0.75  # on each side of a point, that the axis makes space for
 
 
 def ratio_against_baseline(by_group: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Draw one point per group, and a line through each experiment.
+    """Draw one point per group. A point whose interval is unbounded is hollow.
 
-    The line is fitted by least squares, with each group weighed by its size
-    times its room to improve. A point whose interval is unbounded is hollow.
+    A column ``trend``, if there is one, is drawn as a line through each experiment.
+    `BenefitRatio.plot` adds it.
 
     Parameters
     ----------
@@ -52,11 +52,9 @@ def ratio_against_baseline(by_group: pd.DataFrame, ax: Axes | None = None) -> Ax
         ax.scatter(accuracy, ratio, c=fill, edgecolors=colour, marker=marker, label=name, zorder=3)
         if len(defined) <= MOST_NAMES:
             draw_intervals(ax, rows[np.isfinite(rows["low"])], colour)
-        if len(rows) > 2 and np.ptp(accuracy) > 1e-9:
-            weights = rows["n"].fillna(1) * (rows["ideal"] - rows["baseline"])
-            ends = np.array([accuracy.min(), accuracy.max()])
-            line = np.polyval(np.polyfit(accuracy, ratio, 1, w=np.sqrt(weights)), ends)
-            ax.plot(ends, line, color=colour, linestyle="--", linewidth=1, alpha=0.7)
+        if "trend" in rows and rows["trend"].notna().all():
+            ends = rows.iloc[[accuracy.argmin(), accuracy.argmax()]]
+            ax.plot(ends["baseline"], ends["trend"], "--", color=colour, linewidth=1, alpha=0.7)
 
     caption = "Baseline accuracy"  # its lines must fit under a panel of half a figure
     if undefined := len(by_group) - len(defined):

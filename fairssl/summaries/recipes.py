@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from fairssl.errors import unknown_name
-from fairssl.experiments.recipes import FORMAT, check_format, validate
+from fairssl.experiments.recipes import FORMAT, check_format, plain, validate
 from fairssl.settings import Count, Fraction, Positive, Strict
 
 
@@ -66,7 +66,7 @@ KINDS: dict[str, Any] = {
 
 def make_summary(values: dict[str, Any]) -> Summary:
     """Check a summary's recipe."""
-    check_format(values)
+    check_format(values := plain(values))
     if str(values["summary"]) not in KINDS:
         raise unknown_name("summary", values["summary"], KINDS)
     return validate(KINDS[values["summary"]], values)

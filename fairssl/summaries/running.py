@@ -12,11 +12,13 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
+from fairssl.archives import locked
 from fairssl.datasets import load_table
 from fairssl.datasets.published_logs import published_logs
 from fairssl.errors import InputError, unknown_name
 from fairssl.experiments.folder import versions
-from fairssl.fact.tensor import of_chances
+from fairssl.fact.inputs import read_groups
+from fairssl.fact.tensor import of_rows
 from fairssl.summaries.classifiers import CLASSIFIERS, Sample
 from fairssl.summaries.folder import check_folder, write_summary
 from fairssl.summaries.published import summarise_logs
@@ -44,7 +46,9 @@ def run_summary(recipe: Summary, folder: Path, progress: bool) -> None:
         "versions": versions(*libraries),
         "cpu_seconds": round(time.process_time() - started, 2),
     }
-    write_summary(folder, recipe.model_dump(), parts, provenance)
+    with locked(folder):
+        check_folder(folder, recipe.summary)  # another run may have come meanwhile
+        write_summary(folder, recipe.model_dump(), parts, provenance)
 
 
 def histogram(table: pd.DataFrame, *others: str) -> pd.DataFrame:
@@ -82,6 +86,7 @@ def adult_classifiers(recipe: AdultClassifiers, progress: bool) -> dict[str, pd.
         seen, unseen = (Sample(inputs[r], labels[r], groups[r]) for r in (train, holdout))
         train_fairly = CLASSIFIERS[trial["classifier"]]
         chances = train_fairly(model, seen, unseen, trial["definition"], trial["setting"])
-        tensor = of_chances(unseen.labels == 1, chances, unseen.groups, None)
+        codes, names = read_groups(unseen.groups, len(chances))
+        tensor = of_rows(names, codes, unseen.labels == 1, chances)
         counts.append(tensor.to_frame().reset_index().assign(**trial))
     return parts | ({"classifiers": pd.concat(counts, ignore_index=True)} if counts else {})

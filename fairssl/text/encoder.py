@@ -5,6 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from fairssl.archives import folder_checksum
 from fairssl.settings import Text
 from fairssl.text.frozen import shared_frozen
 from fairssl.text.layers import rounded_up, run_layers, take_apart
@@ -33,6 +34,7 @@ class Encoder(nn.Module):
         embeddings, layers, self.width = take_apart(text)
         self.embeddings = None if text.frozen else embeddings
         self.layers, self.text = layers[text.frozen :], text
+        self.checksum = folder_checksum(text.encoder)  # a folder can change under its name
         self.train()
 
     def forward(self, inputs: Tensor | Mixture) -> Tensor:
@@ -60,7 +62,8 @@ class Encoder(nn.Module):
         kind = tokens.device.type
         mixed = torch.is_autocast_enabled(kind)
         precision = torch.get_autocast_dtype(kind) if mixed else torch.float32
-        return shared_frozen(self.text.encoder, self.text.frozen, tokens.device, precision)(tokens)
+        which = self.text.encoder, self.checksum, self.text.frozen
+        return shared_frozen(*which, tokens.device, precision)(tokens)
 
 
 def interpolate(

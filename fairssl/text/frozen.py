@@ -52,7 +52,7 @@ class Frozen:
 
 @lru_cache(maxsize=1)
 def shared_frozen(
-    encoder: str, frozen: int, device: torch.device, precision: torch.dtype
+    encoder: str, checksum: str, frozen: int, device: torch.device, precision: torch.dtype
 ) -> Frozen:
     """All the fits of one process use the same frozen layers, and so the same memory."""
     return Frozen(Text(encoder=encoder, frozen=frozen, tokens=8), device, precision)

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from fairssl.archives import folder_checksum
 from fairssl.datasets import Dataset
 from fairssl.settings import Text
 from fairssl.text.pretrained import load
@@ -59,8 +60,8 @@ def tokenise(texts: list[str], text: Text) -> np.ndarray:
     for start in range(0, len(texts), BATCH):
         batch = texts[start : start + BATCH]
         if text.encoder:
-            lists = tokenizer(text.encoder)(batch, truncation=True, max_length=text.tokens)
-            lists = lists["input_ids"]
+            split = tokenizer(text.encoder, folder_checksum(text.encoder))
+            lists = split(batch, truncation=True, max_length=text.tokens)["input_ids"]
         else:
             lists = [hashed(each)[: text.tokens] for each in batch]
         for row, numbers in enumerate(lists, start):
@@ -74,6 +75,6 @@ def hashed(text: str) -> list[int]:
 
 
 @lru_cache(maxsize=1)
-def tokenizer(encoder: str) -> Any:
-    """Load an encoder's tokenizer."""
+def tokenizer(encoder: str, checksum: str) -> Any:
+    """Load an encoder's tokenizer, and again if its folder's `checksum` changes."""
     return load("AutoTokenizer", encoder)

@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 
+from fairssl.archives import folder_checksum
 from fairssl.datasets.downloads import data_folder
 from fairssl.errors import InputError
 from fairssl.text.pretrained import load
@@ -29,7 +30,8 @@ def back_translate(
     Each batch is stored as it ends, so an interruption loses little. If two processes
     translate one text, both then use the translation that was stored first.
     """
-    name = hashlib.sha256(json.dumps([list(route), tokens]).encode()).hexdigest()[:16]
+    folders = filter(None, (folder_checksum(stage.partition("|")[0].strip()) for stage in route))
+    name = hashlib.sha256(json.dumps([list(route), tokens, *folders]).encode()).hexdigest()[:16]
     path = data_folder() / "paraphrases" / f"{name}.sqlite"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -56,7 +58,7 @@ def back_translate(
 def translate(texts: list[str], stage: str, tokens: int, device: torch.device) -> list[str]:
     """Sample one translation of each text. A stage is ``MODEL`` or ``MODEL | PROMPT``."""
     name, _, prompt = (part.strip() for part in stage.partition("|"))
-    tokenizer, model = translator(name, device)
+    tokenizer, model = translator(name, folder_checksum(name), device)
     prompted = [f"{prompt} {text}".strip() for text in texts]
     inputs = tokenizer(
         prompted, truncation=True, max_length=tokens, padding=True, return_tensors="pt"
@@ -75,6 +77,6 @@ def translate(texts: list[str], stage: str, tokens: int, device: torch.device) -
 
 
 @lru_cache(maxsize=2)  # there and back
-def translator(name: str, device: torch.device) -> tuple[Any, Any]:
-    """Load a translation model, and its tokenizer."""
+def translator(name: str, checksum: str, device: torch.device) -> tuple[Any, Any]:
+    """Load a translation model, and its tokenizer. A new `checksum` loads them again."""
     return load("AutoTokenizer", name), load("AutoModelForSeq2SeqLM", name).to(device)

@@ -1,15 +1,19 @@
-"""Checking a table, and turning its columns into integer codes."""
+"""Checking that columns hold categories, and turning them into integer codes."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from fairssl.benefit.columns import SETTING_COLUMNS
 from fairssl.errors import InputError, shown, unknown_name
+from fairssl.tables.cells import MAYBE_NO_LABEL, NO_LABEL, NO_VALUE, as_class, folded, tidy
 
 LIMITS = {"rows": 20_000_000, "groups": 10_000, "seeds": 1_000, "experiments": 1_000}
+LIMITS["groups times seeds"] = 2_000_000
 ID_ADVICE = "The usual cause is a column of IDs or measurements. Name a column of categories."
+PROBABILITIES = "Give labels, not probabilities: apply your threshold first."
+MOST_LONE = 20  # more groups than this, with hardly anybody in each, are not categories
 
 
 def check_rows(count: int) -> None:
@@ -18,41 +22,6 @@ def check_rows(count: int) -> None:
         raise InputError(
             f"The table has more than {LIMITS['rows']:,} rows, which is the limit. "
             "Split it by experiment, or take a sample of the test examples."
-        )
-
-
-def check_frame(table: object) -> None:
-    """Refuse an argument that is not a DataFrame with rows."""
-    if not isinstance(table, pd.DataFrame):
-        raise InputError(
-            f"The table must be a pandas DataFrame, not {type(table).__name__}. "
-            "To read a file, use fairssl.audit or fairssl.load_record."
-        )
-    if len(table) == 0:
-        raise InputError("The table has no rows. Did a query match nothing?")
-
-
-def check_table(table: pd.DataFrame, columns: Sequence[str], by: Sequence[str]) -> None:
-    """Refuse missing columns, and experiments that `by` would pool."""
-    if len(table) == 0:
-        raise InputError("The table has no rows.")
-    check_rows(len(table))
-    settings = [name for name in SETTING_COLUMNS if name in table and name not in [*columns, *by]]
-    check_columns(list(table.columns), [*columns, *by, *settings])
-    if not settings:
-        return
-
-    experiment, names = encode_together(table, by, "experiments")
-    mixed = []
-    for setting in settings:
-        codes = factorize(table, setting)[0] + 1
-        if np.count_nonzero(np.bincount(combine(experiment, codes))) > len(names):
-            mixed.append(setting)
-    if mixed:
-        flags = " ".join(f"--by {name}" for name in [*by, *mixed])
-        raise InputError(
-            f"The table mixes several values of {' and '.join(mixed)}. Select one, or split it "
-            f"with by={[*by, *mixed]} (on the command line, {flags})."
         )
 
 
@@ -97,6 +66,47 @@ def encode(table: pd.DataFrame, column: str, sort: bool = False) -> tuple[np.nda
     return codes, values
 
 
+def encode_names(table: pd.DataFrame, column: str, sort: bool) -> tuple[np.ndarray, pd.Index]:
+    """Like `encode`, for groups. ``NA`` can be a group's name, but Stata's ``.`` cannot."""
+    codes, values = encode(table, column, sort)
+    if values.dtype.kind == "O":
+        marks = np.array([bool(NO_VALUE.fullmatch(folded(tidy(each)))) for each in values.tolist()])
+        if marks.any():
+            raise InputError(
+                f"{cell(table, column, marks[codes])}, which marks a missing group. Remove those "
+                "rows, or give them a name such as 'unknown'."
+            )
+    return codes, values
+
+
+def refuse_measurements(columns: Sequence[str], parts: list[tuple], sizes: np.ndarray) -> None:
+    """Refuse a column of groups that holds fractions, of which many have next to nobody."""
+    for column, own in zip(columns, zip(*parts, strict=True), strict=True):
+        people = pd.Series(sizes).groupby(pd.Index(own, tupleize_cols=False), sort=False).sum()
+        scattered = len(people) > MOST_LONE and (people < 5).mean() > 0.1
+        if scattered or (len(people) > 5 and people.max() == 1):
+            numbers = pd.to_numeric(people.index.astype(str), errors="coerce").to_numpy(float)
+            if np.mean(np.isfinite(numbers) & (numbers != numbers.round())) > 0.5:
+                raise InputError(
+                    f"{column!r} holds a measurement with {len(people):,} values, such as "
+                    f"{shown(own[0])}, and not groups. Cut it into bands, as with pandas.cut."
+                )
+
+
+def marks_of_no_label(classes: Sequence) -> np.ndarray:
+    """Which values stand for "no label": a word that says so, or -1 beside classes from 0 up."""
+    words = [folded(str(as_class(tidy(each)))) for each in classes]
+    marks = np.array([bool(NO_LABEL.fullmatch(word)) for word in words])
+    if len(words) > 2:  # -1 and 1 are two honest classes
+        # So are -1 beside -2, and "-" beside "+".
+        kinds = [re.sub(r"^-\d.*", "-1", re.sub(r"^\W+$", "?", word)) for word in words]
+        marks |= [
+            bool(MAYBE_NO_LABEL.fullmatch(word)) and kinds.count(kind) == 1
+            for word, kind in zip(words, kinds, strict=True)
+        ]
+    return marks
+
+
 def encode_together(
     table: pd.DataFrame, columns: Sequence[str], kind: str
 ) -> tuple[np.ndarray, list[tuple]]:
@@ -105,7 +115,7 @@ def encode_together(
     for position, column in enumerate(columns):
         # An ID column shows itself in the first rows, long before all are sorted.
         check_count(len(factorize(table.head(10 * LIMITS[kind]), column)[1]), [column], kind)
-        own, values = encode(table, column, sort=True)
+        own, values = (encode_names if kind == "groups" else encode)(table, column, sort=True)
         check_count(len(values), [column], kind)
         if position:
             own, used = pd.factorize(codes * len(values) + own, sort=True)

@@ -1,4 +1,4 @@
-"""What one cell means: ``1`` is ``1.0``, and ``Cat`` is ``cat``."""
+"""What one cell means: ``1`` is ``1.0``, ``Cat`` is ``cat``, and ``.`` is no value."""
 
 import re
 import unicodedata
@@ -11,7 +11,24 @@ NUMBER = re.compile(r"[+-]?(\d{1,30}([.,]\d{0,40})?|[.,]\d{1,40})(e[+-]?\d{1,3})
 # Numbers that are more likely names: 007, 12e4, and 1,000, whose comma could be either kind.
 CODE = re.compile(r"0\d.*|\d+e\d+|\d{1,3}[.,]\d{3}|\+.*")
 THOUSANDS = re.compile(r"[1-9]\d{0,2}([,. '])\d{3}(\1\d{3})*")
-INVISIBLE = re.compile(r"[\ufeff\u200b\u200e\u200f\u00ad]|\x1b\[[\d;]*m")  # and colour codes
+INVISIBLE = re.compile(r"[\ufeff\u200b\u00ad]|\x1b\[[\d;]*m")  # and colour codes
+
+# The patterns below are for folded text.
+# Never a name: a blank, Stata's missing values, and a spreadsheet's errors.
+NO_VALUE = re.compile(r"|\.[a-z]?|#[a-z/0]+[!?]")
+# How programs write a missing value. Some of these can be names too.
+MISSING = re.compile(rf"{NO_VALUE.pattern}|na|n/a|nan|null|none|<na>|-?inf|\\n|#n/a")
+# How people mark a row that has no label. The second kind can be one of two real classes.
+NO_LABEL = re.compile(
+    r"|nan|<na>|#n/a|#[a-z/0]+[!?]|_*(unlabel+ed|unannotated|(no|not|without)[ _-]?label(s|l?ed)?)"
+    r"([ _-](data|images))?_*"
+)
+MAYBE_NO_LABEL = re.compile(r"-\d+|\?+|-+|\.|n/a|null|missing|tbd|unknown|unsup")
+# A row that sums up the others. A group can be called "all" or "average" too.
+TOTAL = re.compile(
+    r"overall.*|(grand |sub)?totals?|all \w+|everyone|(macro|micro|weighted)[ _-](avg|average|mean)"
+)
+MAYBE_TOTAL = re.compile(r"all|sum|combined|pooled|(.* )?(average|avg\.?|mean)")
 
 
 def tidy(value: object) -> str:
@@ -50,7 +67,7 @@ def as_name(text: str) -> Hashable:
     return folded(text).replace(",", ".") if isinstance(value, float) else value
 
 
-def as_score(text: str) -> float:
+def as_float(text: str) -> float:
     """Read a number or a percentage. Anything else is NaN."""
     text = folded(tidy(text)).replace("\N{MINUS SIGN}", "-")
     digits = text.removesuffix("%").rstrip().replace(",", ".")

@@ -1,0 +1,165 @@
+"""The columns that an audit reads, from a file or a DataFrame, and what their cells mean."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from fairssl.benefit.columns import OPTIONAL_COLUMNS, SETTING_COLUMNS, Columns, IfPresent, as_list
+from fairssl.benefit.experiments import Layout
+from fairssl.benefit.independence import is_telling
+from fairssl.errors import InputError, shown
+from fairssl.tables.cells import MISSING, as_class, as_count, as_name, folded, spelling, tidy
+from fairssl.tables.cleaning import Cells, clean_ids, holds_no_data, merge
+from fairssl.tables.columns import cell, check_columns
+from fairssl.tables.delimited import Request
+
+FACT_ROLES = ["identity", "baseline_score", "semi_score"]
+MOST_SPARE = 20  # columns with no role and no telling name that are searched for repeats
+
+
+@dataclass(frozen=True)
+class Roles(Columns):
+    """The keyword arguments of `fairssl.audit` that name columns."""
+
+    identity: str | None = IfPresent("identity")
+    baseline_score: str | None = IfPresent("baseline_score")
+    semi_score: str | None = IfPresent("semi_score")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for role in FACT_ROLES:
+            if not isinstance(name := getattr(self, role), str | None):
+                raise InputError(f"`{role}` must be the name of one column, not {shown(name)}.")
+
+    @property
+    def for_fact(self) -> list[str]:
+        """The columns that FACT would use. Those that are `IfPresent` may be missing."""
+        return [name for role in FACT_ROLES if (name := getattr(self, role)) is not None]
+
+    @property
+    def wanted(self) -> list[str]:
+        """Every name that the audit would use if the table had it."""
+        optional = [*OPTIONAL_COLUMNS, *SETTING_COLUMNS, *self.for_fact]
+        return list(dict.fromkeys([*self.named, *map(str, optional)]))
+
+
+def request_for(roles: Roles, exact: bool) -> Request:
+    """Ask for the audit's columns, and refuse a wrong choice of them by a table's first rows."""
+
+    def check_start(table: pd.DataFrame) -> None:
+        if len(start := clean(table, roles, exact, notes=[])):
+            Layout.of(start, roles.settled(list(start.columns)))
+
+    return Request(roles.wanted, lambda head: choose_columns(head, roles), check_start)
+
+
+def choose_columns(head: pd.DataFrame, roles: Roles) -> dict[str, int]:
+    """Return the position of each column to read, under the name that `roles` uses for it."""
+    written = [tidy(name) for name in head.columns]
+    # A column that is spelt exactly right wins over one that differs in case.
+    loose = {spelling(name): name for name in roles.wanted if name not in written}
+    names = [loose.get(spelling(name), name) for name in written]
+
+    present = [name for name in names if name]
+    needed = roles.settled(present).named
+    if roles.label not in present:
+        # Accuracies, or a mistake. All columns are kept, for a message to list them.
+        check_columns(present, [name for name in needed if name != roles.label])
+        return {name: names.index(name) for name in present}
+    needed += [name for name in SETTING_COLUMNS if name in present]
+    needed += [str(n) for n in roles.for_fact if n in present or not isinstance(n, IfPresent)]
+    check_columns(present, needed)
+
+    spare = [name for name in present if name not in needed]
+    # A fraction or a long text is no ID, and would be slow to read.
+    plain = (name for name in spare if is_short(head.iloc[:10, names.index(name)]))
+    needed += [
+        *filter(is_telling, spare),
+        *(n for n, _ in zip(plain, range(MOST_SPARE), strict=False)),
+    ]
+    return {name: names.index(name) for name in needed}
+
+
+def is_short(cells: pd.Series) -> bool:
+    """Whether these are whole numbers or short words."""
+    return not any(re.search(r"^-?\d*[.,]\d*[1-9]|^\[|.{60}", str(each)[:60]) for each in cells)
+
+
+def clean(table: pd.DataFrame, columns: Roles, exact: bool, notes: list[str]) -> pd.DataFrame:
+    """Drop the rows that hold no data, and give each column's cells their meaning."""
+    columns = columns.settled(list(table.columns))
+    names = [*columns.named, *SETTING_COLUMNS, *as_list(columns.identity)]
+    classes = [name for name in dict.fromkeys([columns.label, *columns.models]) if name in table]
+    categories = [*classes, *columns.groups, *columns.experiments, columns.seed, columns.identity]
+    ids = [name for name in (columns.example, columns.cluster) if name and name not in categories]
+    cells = {name: Cells.of(table, name) for name in names if name in table and name not in ids}
+
+    no_data = holds_no_data(cells, [columns.baseline, columns.semi])
+    if columns.example in ids:  # an example with no answers is data
+        numbered = table[columns.example][no_data].astype("string").str.contains(r"\d", na=False)
+        no_data[no_data] = ~numbered.to_numpy(bool)
+    if no_data.any():
+        table = table[~no_data]
+        cells = {name: replace(each, codes=each.codes[~no_data]) for name, each in cells.items()}
+
+    result = {name: clean_ids(table[name]) for name in table.columns if name not in cells}
+    for name in [name for name in cells if name not in classes]:
+        key = as_count(cells[columns.baseline].texts) if name == columns.n else as_name
+        meaning = merge({name: cells[name]}, str if exact and name != columns.n else key, notes)
+        if len({type(value) for value in meaning.values()}) > 1:
+            meaning = {text: str(value) for text, value in meaning.items()}
+        result[name] = cells[name].column(meaning)
+    meaning = merge({name: cells[name] for name in classes}, str if exact else as_class, notes)
+    result |= {name: cells[name].column(meaning) for name in classes}
+    if columns.label in cells:
+        refuse_merged_classes(cells, columns, meaning)
+    return pd.DataFrame(result, index=table.index)[list(table.columns)]
+
+
+def refuse_merged_classes(
+    cells: dict[str, Cells], columns: Columns, meaning: dict[str, Hashable]
+) -> None:
+    """Two spellings may be two classes if both are labels, and a model predicts both."""
+    labels, spellings = cells[columns.label], defaultdict(list)
+    for text in labels.counts():
+        spellings[meaning[text]].append(text)
+    for value, texts in spellings.items():
+        for model in columns.models if len(texts) > 1 and not isinstance(value, bool) else []:
+            own = cells[model]
+            if len(both := [text for text in texts if text in own.counts()]) < 2:
+                continue
+            # Files that were joined can differ in spelling, but no row of theirs mixes the two.
+            mixed = any(
+                labels.where(text == one for text in labels.texts)[
+                    own.where(text in both and text != one for text in own.texts)
+                ].any()
+                for one in both
+            )
+            if mixed or len(spellings) == 1 or columns.label in columns.groups:
+                raise InputError(
+                    f"Both {shown(both[0])} and {shown(both[1])} are labels, and {model!r} "
+                    "predicts both. If they are two classes, use exact=True (--exact). If they "
+                    "are one, spell it one way."
+                )
+
+
+def refuse_missing(table: pd.DataFrame, columns: Columns) -> None:
+    """In a cleaned table, ``NA`` is a class only as a label and a prediction, among other words."""
+    if columns.label not in table:
+        return
+    models = columns.settled(list(table.columns)).models
+    values = {name: set(table[name].dropna().unique()) for name in [columns.label, *models]}
+    labels, predicted = values[columns.label], set().union(*(values[name] for name in models))
+    words = {value for value in labels | predicted if isinstance(value, str)}
+    marks = {word for word in words if MISSING.fullmatch(folded(word))}
+    if labels & words - marks:
+        marks -= {word for word in labels & marks if word in predicted or folded(word) == "none"}
+    for name in values:
+        if found := list(values[name] & marks):
+            raise InputError(
+                f"{cell(table, name, table[name].isin(found).to_numpy())}, which marks a missing "
+                "value. Fill it in, or remove the row. If it is a class, use exact=True (--exact)."
+            )

@@ -1,0 +1,128 @@
+"""Labels, groups, numbers and weights that come as arguments, in whatever container."""
+
+import re
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.sparse import issparse
+
+from fairssl.errors import InputError, shown
+from fairssl.tables.cells import as_class, tidy
+from fairssl.tables.columns import encode_names, marks_of_no_label
+
+YES, NO = (
+    {1, "yes", "y", "t", "positive", "pos", "+"},
+    {0, -1, "no", "n", "f", "negative", "neg", "-"},
+)
+
+
+def check_order(**arguments: Any) -> None:
+    """Rows are paired by position, so refuse pandas objects whose indexes pair them otherwise."""
+    indexes = {name: each.index for name, each in arguments.items() if hasattr(each, "iloc")}
+    for (name, index), (other_name, other) in combinations(indexes.items(), 2):
+        if len(index) == len(other) and not index.equals(other) and set(index) == set(other):
+            raise InputError(
+                f"`{name}` and `{other_name}` have the same index in different orders. To pair "
+                f"them by index, pass {other_name}.loc[{name}.index]; to pair them by position, "
+                f"pass {other_name}.to_numpy()."
+            )
+
+
+def as_frame(values: Any, name: str, count: int | None = None) -> pd.DataFrame:
+    """Put an argument's columns under its name."""
+    values = values.toarray() if issparse(values) else values
+    if not (pd.api.types.is_list_like(values, allow_sets=False) or hasattr(values, "__array__")):
+        raise InputError(f"`{name}` must have a value for each example, not be {shown(values)}.")
+    try:
+        # NumPy would turn a NaN in a list of words into the word "nan".
+        keeps_types = isinstance(values, list | tuple | dict | pd.Categorical) or hasattr(
+            values, "iloc"
+        )
+        frame = pd.DataFrame(values if keeps_types else np.asarray(values))
+    except (TypeError, ValueError):
+        raise InputError(f"`{name}` must be a list, an array or a table of one length.") from None
+    if count is not None and len(frame) != count:
+        raise InputError(f"There are {count:,} examples, but `{name}` has {len(frame):,} rows.")
+    if frame.empty:
+        raise InputError(f"`{name}` is empty.")
+    names = [name] if frame.shape[1] == 1 else [f"{name}[{n}]" for n in range(frame.shape[1])]
+    return frame.set_axis(names, axis=1).reset_index(drop=True)
+
+
+def as_column(values: ArrayLike, name: str, count: int | None = None) -> pd.DataFrame:
+    """The same, for an argument with one value for each example."""
+    frame = as_frame(values, name, count)
+    if frame.shape[1] > 1:
+        raise InputError(
+            f"`{name}` has {frame.shape[1]} columns, and needs one. "
+            "Of predict_proba's, give that of the positive class."
+        )
+    return frame
+
+
+def read_categories(column: ArrayLike, name: str, count: int) -> tuple[np.ndarray, list]:
+    """Number the distinct labels, groups or identities in sorted order, and list them."""
+    values = np.asarray(column, dtype=object)
+    values = values[:, 0] if values.shape == (count, 1) else values
+    if values.shape != (count,):
+        raise InputError(f"There are {count:,} inputs, but the {name} have shape {values.shape}.")
+    if len(missing := np.flatnonzero(pd.isna(values))):
+        raise InputError(f"The {name} have no value in row {missing[0]}. Every example needs one.")
+    series = pd.Series(values).convert_dtypes()  # 1.0 becomes 1
+    series = series.astype(str) if series.dtype == object else series
+    if name != "labels":
+        codes, distinct = encode_names(series.to_frame(name), name, sort=True)
+        return codes, distinct.tolist()
+    codes, distinct = pd.factorize(series, sort=True)
+    if (marks := marks_of_no_label(distinct.tolist())[codes]).any():
+        raise InputError(
+            f"The label {shown(series[marks].iloc[0])}, which {marks.sum():,} examples have, marks "
+            "an example with no label. The ideal model needs every label, so leave those examples "
+            "out. If it is a real class, give it another name."
+        )
+    return codes, distinct.tolist()
+
+
+def evident_positive(classes: list) -> Any:
+    """The positive class, if the names say which: 1, True, "yes", or "sick" beside "not sick"."""
+    values = [as_class(tidy(each)) for each in classes]
+    for value, name in zip(values, classes, strict=True):
+        denial = re.compile(rf"(no|not|non)[ _-]?{re.escape(str(value))}")
+        others = [each for each in values if each != value]
+        if all(
+            (value in YES and each in NO) or denial.fullmatch(str(each)) for each in others
+        ) and (others or value in YES):
+            return name
+    return 1 if classes in ([0], [-1]) else None
+
+
+def read_numbers(values: ArrayLike, name: str, count: int | None = None) -> np.ndarray:
+    """Return a finite double for each example."""
+    cells = as_column(values, name, count)[name]
+    numbers = pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
+    if not np.isfinite(numbers).all():
+        row = int(np.argmin(np.isfinite(numbers)))
+        raise InputError(f"`{name}` has {shown(cells[row])} in row {row}, and needs a number.")
+    return numbers
+
+
+def read_weights(values: ArrayLike | None, count: int) -> np.ndarray:
+    """How much each row counts."""
+    weights = np.ones(count) if values is None else read_numbers(values, "sample_weight", count)
+    if (weights < 0).any():
+        raise InputError(f"`sample_weight` is negative in row {np.argmax(weights < 0)}.")
+    if not weights.any():
+        raise InputError("`sample_weight` is zero in every row.")
+    return weights
+
+
+def are_head_counts(values: Any, weights: np.ndarray, cells: np.ndarray) -> bool:
+    """Whether weights plainly count people: by their name, or as a table with a row for each cell.
+
+    A survey's weights can be whole numbers too, so that alone shows nothing.
+    """
+    named = re.fullmatch(r"n|counts?|freq(uency)?|size", str(getattr(values, "name", "")).lower())
+    return not (weights % 1).any() and bool(named or np.bincount(cells).max() == 1)

@@ -1,0 +1,63 @@
+"""Which rows are copies of one example, and which are only equal."""
+
+from hashlib import blake2b
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import issparse
+
+FEW = 20  # so few distinct rows, or so many of one, are a feature of the data and no accident
+
+
+def as_rows(inputs: Any) -> np.ndarray:
+    """Numbers that are equal where the inputs are, whatever their kind: (examples, features)."""
+    if issparse(inputs):
+        return inputs.tocsr() @ np.random.default_rng(0).random((inputs.shape[1], 2))
+    if getattr(inputs, "dtype", None) == np.uint8:
+        return np.asarray(inputs).reshape(len(inputs), -1)
+    try:
+        numbers = np.asarray(inputs, dtype=float) + 0.0  # which turns -0 into 0
+        return numbers.reshape(len(numbers), -1)
+    except (TypeError, ValueError):
+        words = pd.DataFrame(inputs).map(str).to_numpy(object)
+        return np.column_stack([pd.util.hash_array(column) for column in words.T])
+
+
+def hashes(rows: np.ndarray) -> np.ndarray:
+    """A number for each row, which is the same in every process."""
+    digests = b"".join(blake2b(row.tobytes(), digest_size=8).digest() for row in rows)
+    return np.frombuffer(digests, "<u8")
+
+
+def copy_keys(inputs: Any, labels: np.ndarray) -> np.ndarray:
+    """Give the copies of an example one key, and every other row a key of its own.
+
+    Two people can agree in a few coarse features. To keep all such rows on one side
+    would test a model only on combinations that it never saw.
+    """
+    rows = as_rows(inputs)
+    own = np.arange(len(rows))
+    _, first, kind, counts = np.unique(
+        hashes(rows), return_index=True, return_inverse=True, return_counts=True
+    )
+    repeated = (counts > 1) & (counts <= max(FEW, len(rows) / FEW))
+    if not repeated.any() or len(first) <= FEW:
+        return own
+    distinct = rows[first]
+    is_picture = getattr(inputs, "ndim", 0) > 2 and rows.shape[1] >= 64
+    if not is_picture and sum(len(np.unique(each)) > len(first) / 2 for each in distinct.T) < 2:
+        # Copies share their label, and are far more than chance would give.
+        mixed = np.bincount(kind, labels != labels[first][kind])[repeated] > 0
+        if mixed.mean() > 0.1 or repeated.sum() < 5 * twins_by_chance(distinct):
+            return own
+    return np.where(repeated[kind], first[kind], own)
+
+
+def twins_by_chance(rows: np.ndarray) -> float:
+    """How many distinct rows would occur again, if left and right halves were paired at random."""
+    sharing = []
+    for half in np.array_split(rows, 2, axis=1):
+        _, kind, counts = np.unique(hashes(half), return_inverse=True, return_counts=True)
+        sharing.append(counts[kind] - 1)
+    return float(np.minimum(sharing[0] * sharing[1] / len(rows), 1).sum())
