@@ -53,12 +53,11 @@ class Predictions:
         group_of, label_of = owners(part, group), owners(part, labels)
         # A group of one class has been tested already, and a tiny part could never be clear.
         tested = (sizes >= FEWEST_LOSSES) & (sizes < np.bincount(group)[group_of])
-        suspects = np.flatnonzero(tested & (lost >= FEWEST_LOSSES))
-        suspects = suspects[np.argsort(-lost[suspects])[: LIMITS["groups times seeds"] // seeds]]
-        if not len(suspects):
+        if not (tested & (lost >= FEWEST_LOSSES)).any():
             return []
-        kept = np.isin(part, suspects)
-        own, suspects = renumber(part[kept])
+        most_lost = np.flatnonzero(tested)[np.argsort(-lost[tested])]
+        kept = np.isin(part, most_lost[: LIMITS["groups times seeds"] // seeds])
+        own, parts = renumber(part[kept])
         estimates = from_outcomes(
             outcome[kept],
             own,
@@ -67,12 +66,11 @@ class Predictions:
             None if cluster is None else cluster[kept],
         )
         clear = clearly_below_zero(estimates, tests=int(tested.sum()))
-        clear &= (estimates.seeds > 1) | (seeds == 1)
         low, high = np.clip(intervals.mean_interval(intervals.by_group(estimates, GAIN)), -1, 1)
         return [
             {
-                "group": group_of[suspects[at]],
-                "label": self.classes[[label_of[suspects[at]]]].item(),
+                "group": group_of[parts[at]],
+                "label": self.classes[[label_of[parts[at]]]].item(),
                 "n": round(estimates.n[at]),
                 "baseline": float(estimates.accuracy[at, 0]),
                 "semi": float(estimates.accuracy[at, 1]),

@@ -13,7 +13,9 @@ FEW = 20  # so few distinct rows, or so many of one, are a feature of the data a
 def as_rows(inputs: Any) -> np.ndarray:
     """Numbers that are equal where the inputs are, whatever their kind: (examples, features)."""
     if issparse(inputs):
-        return inputs.tocsr() @ np.random.default_rng(0).random((inputs.shape[1], 2))
+        width = inputs.shape[1]  # each half of the features becomes one number
+        halves = np.eye(2)[(np.arange(width) >= width / 2).astype(int)]
+        return inputs.tocsr() @ (halves * np.random.default_rng(0).random((width, 1)))
     if getattr(inputs, "dtype", None) == np.uint8:
         return np.asarray(inputs).reshape(len(inputs), -1)
     try:

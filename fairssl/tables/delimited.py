@@ -36,6 +36,8 @@ def decode(content: bytes, encoding: str | None, source: object) -> str:
         raise InputError(f"Unknown encoding {encoding!r}. Try utf-8, cp1252 or cp932.") from None
     with suppress(UnicodeError):
         codec = webencodings.Encoding(name, codecs.lookup(name))
+        if codec.codec_info.name == "utf-32":  # whose mark would pass for that of UTF-16
+            content = content.decode(name).encode("utf-8-sig")
         text, _ = webencodings.decode(content, codec, errors="strict")
         if text.count("\0", 0, 1000) <= len(text[:1000]) / 20:  # or else its characters are wider
             return text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
