@@ -56,6 +56,17 @@ def train_in_two_parts(role, settings, data, folder, **options):
     return whole, train(*arguments, resume=state, **options)
 
 
+def predictions(n=400, groups="ab", classes=2, seed=0):
+    """Three models that are right 70%, 78% and 92% of the time, in every group."""
+    random = np.random.default_rng(seed)
+    label = random.integers(classes, size=n)
+    table = pd.DataFrame({"label": label, "group": np.resize(list(groups), n)})
+    for model, accuracy in {"baseline": 0.7, "semi": 0.78, "ideal": 0.92}.items():
+        wrong = (label + random.integers(1, classes, size=n)) % classes
+        table[model] = np.where(random.random(n) < accuracy, label, wrong)
+    return table
+
+
 def table_with(**groups):
     """A predictions table, from how many of a group's ten examples each model gets right."""
     labels = np.arange(10) % 2

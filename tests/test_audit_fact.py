@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 
 from fairssl import InputError, audit, fact
 from fairssl.cli import main
@@ -72,9 +73,9 @@ def test_the_command_s_options(capsys):
 
     assert main(["audit", "t.csv", "--html", "r.html"]) == 0
     printed = capsys.readouterr().out
-    assert "The positive class is 'denied'" in printed and "equalised odds (EOd)" in printed
+    assert "with 'Approved' as positive" in printed and "with 'denied' as positive" in printed
     assert "predictive parity (PP)" in Path("r.html").read_text(encoding="utf-8")
-    assert Path("r.html").read_text(encoding="utf-8").count("before and after SSL") == 2 * 3
+    assert Path("r.html").read_text(encoding="utf-8").count("before and after SSL") == 2 * 2 * 3
     assert main(["audit", "t.csv", "--no-fact"]) == 0 and "FACT" not in capsys.readouterr().out
 
 
@@ -97,12 +98,59 @@ def test_scores_as_people_save_them(save):
     assert section("t") == section(TABLE)
 
 
-def test_the_score_of_the_other_class_serves_too_but_a_confidence_gets_a_note():
-    flipped = audit(TABLE.assign(semi_score=-TABLE["semi_score"]))
-    assert np.allclose(flipped.frontiers, audit(TABLE).frontiers)
-    assert not any("threshold" in note for note in flipped.notes)
-    confidence = audit(TABLE.assign(semi_score=(TABLE["semi_score"] - 1).abs()))
-    assert sum("No threshold on the semi model's scores" in n for n in confidence.notes) == 1
+def test_the_score_of_the_other_class_serves_too_as_do_high_scores():
+    for scores in (-TABLE["semi_score"], 0.75 + TABLE["semi_score"] / 100):
+        assert np.allclose(audit(TABLE.assign(semi_score=scores)).frontiers, audit(TABLE).frontiers)
+
+
+LOGITS = TABLE["semi_score"] - 1
+
+
+@pytest.mark.parametrize(
+    "confidence",
+    [
+        LOGITS.abs(),
+        expit(LOGITS.abs()),
+        100 * expit(LOGITS.abs()),
+        0.9 - 0.3 * TABLE["semi"] + np.arange(300) % 40 / 400 * (1 + 2.5 * TABLE["semi"]),
+    ],
+    ids=["a margin", "a probability", "a percentage", "lower for one class"],
+)
+def test_the_confidence_in_the_predicted_class_is_not_a_score(confidence):
+    with pytest.raises(InputError, match="score of one fixed class"):
+        audit(TABLE.assign(semi_score=confidence))
+
+
+def renamed(zero, one):
+    return LABELS_ONLY.assign(
+        **{name: TABLE[name].map({0: zero, 1: one}) for name in ("label", "baseline", "semi")}
+    )
+
+
+@pytest.mark.parametrize("words", [("denied", "approved"), (2, 1)])
+def test_classes_that_do_not_say_which_is_positive_are_reported_both_ways(words):
+    result = audit(renamed(*words))
+    for word in words:
+        gaps = result.gaps.xs(word, level="pos_label")
+        assert gaps.equals(audit(renamed(*words), pos_label=word).gaps)
+    printed = json.loads(result.to_json())
+    assert printed["fact"]["pos_label"] == words[0]
+    assert printed["fact_reversed"] == section(LABELS_ONLY) | {"pos_label": words[1]}
+
+
+@pytest.mark.parametrize("words", [("No", "YES"), (-1, 1), ("not toxic", "toxic"), ("non-x", "x")])
+def test_classes_that_say_so_are_reported_once(words):
+    assert audit(renamed(*words)).gaps.equals(audit(LABELS_ONLY).gaps)
+
+
+def test_a_gap_s_interval_allows_for_clusters_and_for_seeds():
+    once = audit(LABELS_ONLY).gaps
+    often = LABELS_ONLY.assign(person=range(300)).loc[LABELS_ONLY.index.repeat(4)]
+    pd.testing.assert_frame_equal(audit(often, cluster="person").gaps, once)
+    runs = [LABELS_ONLY.assign(seed=0), LABELS_ONLY.assign(seed=1, semi=TABLE["group"] == "a")]
+    gaps = audit(pd.concat(runs)).gaps.loc["DP"]
+    assert gaps["semi_high"] - gaps["semi_low"] > 0.9
+    assert gaps["baseline_high"] == pytest.approx(once.loc["DP", "baseline_high"])
 
 
 def test_one_model_s_scores_alone_are_not_used():

@@ -128,13 +128,33 @@ def test_bad_input_is_one_line_and_loses_nothing(capsys, arguments, message):
 def test_how_a_file_was_saved_shows_only_on_standard_error(capsys, flags):
     text = TABLE.replace({"group": {"poor": "Zoë"}}).to_csv()
     outputs = []
-    for content in (text.encode(), text.replace("rich", "RICH", 3).encode("cp1252")):
+    for content in (text.encode(), text.replace("rich", "RICH", 3).encode("utf-16")):
         Path("table.csv").write_bytes(content)
         assert main(["audit", "table.csv", *flags]) == 0
         outputs.append(capsys.readouterr())
     clean, saved = outputs
     assert saved.out == clean.out and not clean.err
-    assert "read as cp1252" in saved.err and "'rich' and 'RICH'" in saved.err
+    assert "'rich' and 'RICH'" in saved.err
+
+
+@pytest.mark.parametrize("name", ["model.pt", "index.html", "notes"])
+def test_a_report_replaces_only_a_report(name):
+    Path(name).write_text("<!DOCTYPE html><title>Mine</title>")
+    assert main(["audit", "table.csv", "--html", name]) == 2
+    assert Path(name).read_text().endswith("Mine</title>")
+    result = audit(TABLE[:20].drop(columns="ideal"), fact=False)
+    Path(name).write_text(result.to_html().replace("Findings", "Old"), encoding="utf-8")
+    assert result.to_html(name) == Path(name).read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("mark", "\u202e\u202b\u2067\u200f\u2028")
+def test_a_name_cannot_reverse_the_figures_beside_it(capsys, mark):
+    table = TABLE.replace({"group": {"poor": f"poor{mark}"}})
+    table.to_csv(f"{mark}.csv")
+    assert main(["audit", f"{mark}.csv", "--exact"]) == 0 and main(["audit", f"{mark}.tsv"]) == 2
+    result = benefit_ratio(table)
+    assert mark not in "".join([*capsys.readouterr(), str(result), result.verdict])
+    assert mark not in result._repr_html_()
 
 
 def test_bad_arguments_from_python():

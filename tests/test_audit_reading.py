@@ -1,7 +1,10 @@
 """A file as people really save it gives the same result as a clean one."""
 
+import bz2
 import csv
 import gzip
+import lzma
+import pickle
 import zipfile
 from pathlib import Path
 
@@ -64,9 +67,23 @@ FORMS = {
     "doubled line ends": TEXT.replace("\n", "\r\r\n"),
     "old Mac line ends": TEXT.replace("\n", "\r"),
     "no last line end": TEXT.rstrip(),
-    **{
-        name: TEXT.encode(name) for name in ["utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"]
-    },
+    **{name: ("\ufeff" + TEXT).encode(name) for name in ["utf-8", "utf-16-le", "utf-16-be"]},
+    "gzip": gzip.compress(TEXT.encode()),
+    "bzip2": bz2.compress(TEXT.encode("utf-16")),
+    "xz": lzma.compress(TEXT.encode()),
+    "JSON Lines": TABLE.to_json(orient="records", lines=True),
+    "JSON records": TABLE.to_json(orient="records", indent=2),
+    "JSON by column": TABLE.to_json(),
+    "compressed JSON Lines": gzip.compress(TABLE.to_json(orient="records", lines=True).encode()),
+    "a title in brackets": "[draft] {1}\n" + TEXT,
+    "a header of two lines": TABLE.assign(**{"free\ntext": "x"}),
+    "rows that leave out an empty last cell": TEXT.replace("ideal", "ideal,remark"),
+    "two stray quotation marks in a TSV file": text_of(TABLE.assign(text="x"), sep="\t")
+    .replace("\tx\n", '\t"he began\n', 1)
+    .replace("\tx\n", '\ta nail of 5"\n', 1),
+    "one in a TSV file": text_of(TABLE.assign(text="x"), sep="\t").replace("\tx\n", '\t"x\n', 1),
+    "texts of several lines": TABLE.assign(text="a, b, c, d, e, f, g, h\nand, so, on\n\nagain"),
+    "and in a TSV file": text_of(TABLE.assign(text='one\n"two"\tthree'), sep="\t"),
     "accents as separate characters": TEXT.replace("ë", "e\u0308", 7),
     "a title": "Results; by group, December\n\n" + TEXT,
     "a padded title": "Results,,,,,,\n,,,,,,\n" + TEXT,
@@ -109,23 +126,37 @@ def test_a_text_file_in_any_form(content):
 @pytest.mark.parametrize(
     ("encoding", "names"),
     [
-        ("cp1251", ["женщины", "мужчины", "дети", "пожилые"]),
+        ("cp1250", ["muž", "žena", "dítě", "Řehoř"]),
         ("cp932", ["おとな", "こども", "女性", "男性"]),
-        ("cp1252", ["été", "Größe", "à l’est", "€"]),
+        ("mac_roman", ["été", "Größe", "à l’est", "€"]),
+        ("utf-16-be", ["a", "b", "c", "d"]),
+        ("utf-32", ["a", "b", "c", "ž"]),
     ],
 )
-def test_names_survive_a_legacy_encoding(encoding, names):
+def test_an_encoding_is_asked_for_and_never_guessed(encoding, names):
     table = TABLE.replace({"group": dict(zip(TABLE["group"].unique(), names, strict=True))})
-    result = audit(saved(text_of(table).encode(encoding)))
-    assert_same(result, table)
-    assert f"read as {encoding}" in result.notes[0]
+    name = saved(text_of(table).encode(encoding))
+    with pytest.raises(InputError, match="--encoding"):
+        audit(name)
+    assert_same(audit(name, encoding=encoding), table)
 
 
-def test_an_encoding_can_be_given_and_may_show_only_late_in_the_file(monkeypatch):
-    table = TABLE.replace({"group": {"Zoë, Jr.": "Łódź"}})
-    assert_same(audit(saved(text_of(table).encode("cp1250")), encoding="cp1250"), table)
-    monkeypatch.setattr("fairssl.auditing.text.CHUNK", 64)
-    assert_same(audit(saved(TEXT.encode("cp1252"))))
+def test_a_byte_order_mark_wins_over_the_encoding():
+    assert_same(audit(saved(TEXT.encode("utf-8-sig")), encoding="cp1252"))
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda table: table.to_stata("t", write_index=False),
+        lambda table: table.astype({"group": "category"}).to_stata("t", version=118),
+        lambda table: table.to_feather("t"),
+        lambda table: table.to_csv("t", compression="zip"),
+    ],
+)
+def test_other_formats(save):
+    save(TABLE)
+    assert_same(audit("t"))
 
 
 @pytest.mark.parametrize(
@@ -144,10 +175,21 @@ def test_which_spellings_are_one_group(written, names):
 
 
 @pytest.mark.parametrize("pair", [("A", "a"), ("3.1", "3.10")])
-def test_merged_spellings_are_pointed_out_and_can_be_kept_apart(pair):
+def test_two_classes_that_models_tell_apart_are_not_merged(pair):
     name = saved(spelt(*pair))
-    assert all(word in audit(name).notes[0] for word in ["'label', spellings", *map(repr, pair)])
+    with pytest.raises(InputError, match=f"{pair[1]}.* are labels.*--exact"):
+        audit(name)
     assert_same(audit(name, exact=True))
+    third = pd.concat([spelt(*pair), spelt("z", "z").assign(example=TABLE["example"] + 100)])
+    with pytest.raises(InputError, match="--exact"):
+        audit(third)
+
+
+def test_spellings_that_no_model_tells_apart_are_merged_with_a_note():
+    result = audit(with_cell("label", WORDS["label"][3].upper(), WORDS))
+    assert_same(result)
+    assert "'label', spellings" in result.notes[0]
+    assert_same(audit(pd.concat([WORDS[:80], spelt("Cat", "Dog")[80:]])))  # two files, joined
 
 
 def test_columns_are_named_in_any_case_and_an_exact_name_wins():
@@ -230,8 +272,7 @@ def test_parquet_and_data_frames(table):
 
 @pytest.mark.parametrize("batch", [7, 40, 80])
 def test_a_file_of_several_batches(monkeypatch, batch):
-    for module in ("grid", "files"):
-        monkeypatch.setattr(f"fairssl.auditing.{module}.BATCH", batch)
+    monkeypatch.setattr("fairssl.tables.delimited.BATCH", batch)
     assert_same(audit(saved(FORMS["one method in two spellings"])))
     with pytest.raises(InputError, match="empty in row 162"):
         audit(saved(TEXT + "0,99,NA,0,0,,0\n"))
@@ -255,15 +296,24 @@ AMBIGUOUS = {
     "Row 42 has more cells than the header's 7": TEXT.replace('"', ""),
     "Row 162 has a quotation mark": TEXT + '0,99,"a,b,0,0,0,0\n',
     "mixes several values of method": TABLE.assign(Method=TABLE["seed"]),
-    "'example' has '0' in row 82, as an earlier row": TABLE.rename(columns={"seed": "run"}),
+    "'example' has '0' in row 82, as an earlier row": TABLE.drop(columns="seed"),
+    "'run' seems to tell apart runs": TABLE.rename(columns={"seed": "run"}),
+    "'group' has '.' in row 5, which marks a missing group": with_cell("group", "."),
+    "'group' has '.a' in row 5": with_cell("group", ".a"),
+    "'semi' has '.' in row 5, which marks a missing": with_cell("semi", "."),
+    "Row 2 has a quotation mark that is not closed": text_of(TABLE.assign(text="x"))
+    .replace(",x\n", ',"he began\n', 1)
+    .replace(",x\n", ',a nail of 5"\n', 1),
     "The table has no rows": HEADER,
     "The table is empty": "",
-    "not utf-16 text": TEXT.encode("utf-16")[:-1],
-    "compressed": gzip.compress(TEXT.encode()),
-    "old or password-protected": b"\xd0\xcf\x11\xe0" + bytes(100),
-    "damaged, or is not an xlsx": b"PK\x03\x04" + bytes(100),
-    "damaged or not a Parquet": TABLE.to_parquet()[:-20],
-    "not a CSV, TSV, xlsx or Parquet": b"\x89PNG\r\n" + np.arange(500).tobytes(),
+    "cannot be read as UTF-8 text": TEXT.encode("utf-16")[:-1],
+    "not a readable gzip file": gzip.compress(TEXT.encode())[:-20],
+    "not a readable Excel file": b"\xd0\xcf\x11\xe0" + bytes(100),
+    "not a readable zip file": b"PK\x03\x04" + bytes(100),
+    "not a readable Parquet file": TABLE.to_parquet()[:-20],
+    "not a readable JSON file": TABLE.to_json(orient="records", lines=True)[:-20],
+    "is a picture": b"\x89PNG\r\n" + np.arange(500).tobytes(),
+    "is a pickle file": pickle.dumps(TABLE),
 }
 
 
@@ -273,20 +323,36 @@ def test_what_is_ambiguous_is_named(message):
         audit(saved(AMBIGUOUS[message]))
 
 
-def test_a_zip_archive_is_not_a_workbook():
+def test_a_zip_archive_must_hold_one_table():
     with zipfile.ZipFile("table.zip", "w") as archive:
-        archive.writestr("table.csv", TEXT)
-    with pytest.raises(InputError, match="not an xlsx"):
+        archive.writestr("results/table.csv", TEXT)
+        archive.writestr("__MACOSX/results/._table.csv", "")
+    assert_same(audit("table.zip"))
+    with zipfile.ZipFile("table.zip", "a") as archive:
+        archive.writestr("other.csv", TEXT)
+    with pytest.raises(InputError, match="holds 2 files"):
         audit("table.zip")
 
 
-def test_too_many_rows_are_refused_before_any_is_parsed(monkeypatch):
+def test_no_damage_to_a_parquet_file_gives_a_traceback():
+    whole, refused = TABLE.to_parquet(), 0
+    for position in np.random.default_rng(0).integers(len(whole), size=150):
+        try:
+            audit(saved(whole[:position] + b"\xff" + whole[position + 1 :]), fact=False)
+        except InputError:
+            refused += 1
+    assert refused > 20
+
+
+def test_too_much_is_refused_before_any_row_is_parsed(monkeypatch):
     monkeypatch.setitem(limits.LIMITS, "rows", 50)
-    monkeypatch.setattr("fairssl.auditing.files.choose_columns", None)
-    monkeypatch.setattr("fairssl.auditing.files.batches", None)
+    monkeypatch.setattr("fairssl.auditing.reading.choose_columns", None)
     for content in (TEXT, TABLE.to_parquet()):
         with pytest.raises(InputError, match="more than 50 rows"):
             audit(saved(content))
+    monkeypatch.setattr("fairssl.tables.files.LARGEST_UNPACKED", 1000)
+    with pytest.raises(InputError, match="unpacks to over"):
+        audit(saved(FORMS["gzip"]))
 
 
 def test_an_id_column_is_refused_before_the_end_of_the_file():

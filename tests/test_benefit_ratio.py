@@ -120,11 +120,48 @@ def test_accuracies_get_intervals_from_test_sizes_or_from_seeds():
     assert seeded["gain_high"] - 0.1 == pytest.approx(4.3027 * 0.01 / 3**0.5, rel=1e-4)
 
 
-def test_accuracies_by_class_and_a_row_of_totals():
-    table = PUBLISHED.rename(columns={"group": "label"}).assign(label=["cat", "macro avg"])
-    result = benefit_ratio(table, group="label")
-    assert result.by_group.loc["cat", "benefit_ratio"] == pytest.approx(0.25)
-    assert any("'macro avg' in row 1" in note for note in result.notes)
+def test_accuracies_by_class():
+    result = benefit_ratio(PUBLISHED.rename(columns={"group": "label"}), group="label")
+    assert result.by_group["benefit_ratio"].tolist() == pytest.approx([0.25, 0.5])
+
+
+def with_row(name, n, *accuracies):
+    rows = [["a", 100, 50, 60, 90], ["b", 300, 80, 90, 98], [name, n, *accuracies]]
+    table = pd.DataFrame(rows, columns=["group", "n", "baseline", "semi", "ideal"])
+    return table.drop(columns="n") if n is None else table
+
+
+@pytest.mark.parametrize("measure", [audit, benefit_ratio])
+@pytest.mark.parametrize(
+    "row",
+    [
+        ("Overall", 400, 72, 83, 96),
+        ("TOTAL ", None, 70, 80, 95),
+        ("macro avg", 400, 65, 75, 94),
+        ("All", 400, 72.5, 82.5, 96),
+        ("Average", None, 65, 75, 94),
+        ("Insgesamt", 400, 72.5, 82.5, 96),
+    ],
+)
+def test_a_row_of_totals_is_not_a_group(measure, row):
+    table = with_row(*row)
+    pd.testing.assert_frame_equal(measure(table).by_group, measure(table[:2]).by_group)
+    assert "Totals were left out: row 2." in measure(table).notes
+
+
+@pytest.mark.parametrize(
+    "row",
+    [("Average", 200, 60, 80, 95), ("ALL", None, 90, 95, 99), ("c", 400, 60, 70, 92)],
+)
+def test_a_group_that_only_resembles_a_total_stays(row):
+    assert len(benefit_ratio(with_row(*row)).by_group) == 3
+
+
+def test_a_row_that_could_be_either_is_asked_about_and_a_mean_is_not_a_seed():
+    with pytest.raises(InputError, match="'Average' in row 2, which may be a group or"):
+        benefit_ratio(with_row("Average", None, 70, 80, 95))
+    runs = [PUBLISHED.assign(seed=name, semi=[0.6, 0.9 + at / 50]) for at, name in enumerate("13")]
+    assert benefit_ratio(pd.concat([*runs, PUBLISHED.assign(seed="mean")])).overall["seeds"] == 2
 
 
 def test_each_experiment_of_by_is_as_if_it_were_alone():
@@ -138,13 +175,6 @@ def test_each_experiment_of_by_is_as_if_it_were_alone():
         pd.testing.assert_frame_equal(split.by_group.loc[repeat], alone.by_group)
         assert split.equal_p_value[repeat] == pytest.approx(alone.equal_p_value)
         assert f"repeat {repeat}\n{alone.verdict}" in split.verdict
-
-
-def test_a_column_that_may_tell_runs_apart_is_pointed_out():
-    table = pd.concat([table_with(a=(2, 4, 10)).assign(Run=run, deal=1) for run in (1, 2)])
-    assert "'Run' was not used" in benefit_ratio(table.drop(columns="ideal")).notes[0]
-    assert "'run' was not used" in audit(table).notes[0]
-    assert "not used" not in str(benefit_ratio(table, seed="Run"))
 
 
 def test_odd_values_are_pointed_out():
@@ -207,6 +237,17 @@ def test_a_group_s_name_stays_text_in_html():
         (lambda table: pd.concat([table] * 3).assign(group=range(30)), "column of IDs"),
         (lambda table: pd.concat([table] * 1001).assign(group=range(10_010)), "10,000 groups.*IDs"),
         (lambda table: pd.concat([table] * 101).assign(seed=range(1010)), "1,000 seeds"),
+        (
+            lambda table: (
+                pd.concat([table] * 1000).assign(group=range(10_000)).eval("seed = group % 1000")
+            ),
+            "limit is 2,000,000 groups times seeds",
+        ),
+        (
+            lambda table: pd.concat([table] * 9).assign(group=np.arange(90) % 40 / 7),
+            "a measurement",
+        ),
+        (lambda table: table.assign(group=["a"] * 9 + [" "]), "marks a missing group"),
         (lambda _: PUBLISHED.assign(semi=[60, 90]), "'semi' has 60 in row 0, while other"),
         (lambda _: PUBLISHED.assign(semi=[0.6, -0.1]), "-0.1 in row 1, which is not an accuracy"),
         (lambda _: PUBLISHED.assign(n=[10, 2.5]), "2.5 in row 1, which is not a number of test"),

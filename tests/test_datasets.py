@@ -70,11 +70,70 @@ def test_a_table_keeps_the_user_s_names_and_row_numbers():
         ({"inputs": np.full((100, 8, 8), -0.5)}, "Pixels run from -0.5"),
         ({"test": 20}, "fraction"),
         ({"test": [0, 1]}, "True or False"),
+        (
+            {"labels": [0, 1, -1, -1] * 25},
+            "label -1, which 50 examples have, marks an example with no",
+        ),
+        ({"labels": [0, 1, 2, -100] * 25}, "no label"),
+        ({"labels": ["ham", "spam", "Unlabelled", "ham"] * 25}, "no label"),
+        ({"labels": ["ham", "spam", "?", " "] * 25}, "no label"),
+        ({"labels": ["spam", "unlabeled"] * 50}, "no label"),
+        ({"groups": ["1", "2", ".", "1"] * 25}, "marks a missing group"),
+        ({"groups": np.arange(100) % 30 / 7}, "a measurement"),
+        ({"inputs": pd.DataFrame(VECTORS), "labels": pd.Series(LABELS)[::-1]}, "same index"),
+        (
+            {"labels": [2] * 9 + [*LABELS[9:]], "groups": [0] * 100, "test": np.arange(100) < 30},
+            "Class 2 has no training example",
+        ),
     ],
 )
 def test_bad_arrays(changes, message):
     with pytest.raises(InputError, match=message):
         from_arrays(**{"inputs": VECTORS, "labels": LABELS} | changes)
+
+
+@pytest.mark.parametrize(
+    "classes",
+    [[-1, 1], [-2, -1, 0, 1], ["+", "-", "0"], ["known", "unknown"], ["None", "NA", "EU"]],
+)
+def test_honest_classes_that_resemble_a_mark(classes):
+    assert set(from_arrays(VECTORS, (classes * 50)[:100]).class_names) == set(classes)
+
+
+RANDOM = np.random.default_rng(1)
+ORIGINALS = {
+    "vectors": RANDOM.normal(size=(200, 4)),
+    "one fine feature": np.c_[RANDOM.normal(size=200), RANDOM.integers(2, size=(200, 3))],
+    "many coarse features": RANDOM.integers(2, size=(200, 40)),
+    "images": photos(200)[0],
+}
+
+
+@pytest.mark.parametrize("inputs", ORIGINALS.values(), ids=ORIGINALS)
+def test_copies_stay_in_one_part(inputs):
+    source = np.r_[np.arange(200), np.arange(100), np.arange(50)]
+    data = from_arrays(inputs[source], source % 2)
+    parts = [set(source[rows]) for rows in (data.train, data.validation, data.test)]
+    assert sum(map(len, parts)) == 200 and len(parts[2]) == 40
+    with pytest.warns(UserWarning, match="40 of the examples repeat a test example"):
+        data = from_arrays(inputs[source], source % 2, test=np.arange(350) < 20)
+    assert source[data.train].min() >= 20
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("levels", [(2, 2), (5, 5, 4), (60, 16, 2, 2), (90,)])
+@pytest.mark.parametrize("noise", [0, 0.2])
+def test_rows_of_a_few_coarse_features_are_not_copies(levels, noise):
+    random = np.random.default_rng(0)
+    inputs = random.integers(levels, size=(1500, len(levels)))
+    labels = (inputs[:, 0] % 2) ^ (random.random(1500) < noise)
+    assert len(from_arrays(inputs, labels, test=np.arange(1500) < 500).train) == 900
+
+
+def test_pixels_of_few_bits_are_not_black():
+    pixels, labels = photos()
+    for dim in (pixels // 16, (pixels > 100).astype(np.uint8), pixels / 1e5):
+        assert from_arrays(dim, labels).inputs.max() == 255
 
 
 def test_an_archive_gives_what_its_arrays_give(tmp_path):
@@ -83,6 +142,9 @@ def test_an_archive_gives_what_its_arrays_give(tmp_path):
     np.savez("unnamed.npz", VECTORS, LABELS)
     with pytest.raises(InputError, match="no array named 'inputs'; it has arr_0, arr_1"):
         load_dataset("unnamed.npz")
+    np.savez("slip.npz", inputs=VECTORS, labels=LABELS, group=LABELS)
+    with pytest.raises(InputError, match="Did you mean 'groups'"):
+        load_dataset("slip.npz")
     np.savez("objects.npz", inputs=VECTORS, labels=LABELS.astype(object))
     with pytest.raises(InputError, match="holds Python objects"):
         load_dataset("objects.npz")
@@ -149,3 +211,72 @@ def test_images_as_cameras_and_editors_save_them(tmp_path):
     Image.fromarray(grey.astype(np.uint16) * 257).save("deep.png")
     for path in tmp_path.iterdir():
         np.testing.assert_array_equal(read_image(path), np.dstack([grey] * 3), err_msg=path.name)
+
+
+@pytest.mark.parametrize(
+    ("names", "sizes"),
+    [
+        (["Training", "Training", "Testing"], (72, 9, 39)),
+        (["seg_train", "seg_train", "TestSet"], (72, 9, 39)),
+        (["train", "train", "val"], (72, 9, 39)),
+        (["train", "valid", "test"], (42, 39, 39)),
+    ],
+)
+def test_folders_for_training_and_testing_are_not_classes(tmp_path, names, sizes):
+    data = load_dataset(save_images(tmp_path, lambda n, label: f"{names[n // 3 % 3]}/{label}"))
+    assert data.class_names == ["blue", "green", "red"]
+    assert (len(data.train), len(data.validation), len(data.test)) == sizes
+
+
+def test_a_train_can_be_a_class(tmp_path):
+    data = load_dataset(save_images(tmp_path, lambda _, label: label.replace("red", "train")))
+    assert data.class_names == ["blue", "green", "train"]
+
+
+@pytest.mark.parametrize(
+    ("place", "message"),
+    [
+        (lambda n, label: f"{['train', 'new'][n % 2]}/{label}", "seems to be divided"),
+        (lambda n, label: f"{label}/{['train', 'test'][n % 2]}", "lie inside the classes"),
+        (lambda n, label: label.replace("red", "unlabeled"), "no label"),
+        (
+            lambda n, label: f"{'test' if n % 2 or label == 'red' else 'train'}/{label}",
+            "Class 'red'",
+        ),
+    ],
+)
+def test_a_doubtful_layout_is_named(tmp_path, place, message):
+    with pytest.raises(InputError, match=message):
+        load_dataset(save_images(tmp_path, place))
+
+
+@pytest.mark.parametrize("files", [[], ["1.dcm"], ["1.xyz"]])
+def test_a_class_with_no_readable_image_does_not_vanish(tmp_path, files):
+    (save_images(tmp_path, lambda _, label: label) / "scans").mkdir()
+    for name in files:
+        (tmp_path / "scans" / name).write_bytes(bytes(200))
+    with pytest.raises(InputError, match="scans"):
+        load_dataset(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("kind", "low", "high"),
+    [
+        (np.float32, 0, 1),
+        (np.float32, -3, 3),
+        (np.float32, 0, 4000),
+        (np.uint16, 0, 255),
+        (np.uint16, 0, 4095),
+        (np.uint16, 30_000, 31_000),
+        (np.int32, -1000, 3000),
+    ],
+)
+def test_deep_images_keep_their_contrast_and_their_brightness(tmp_path, kind, low, high):
+    shares = np.random.default_rng(0).random((2, 15, 32, 32)) * [[[[0.5]]], [[[1.0]]]]
+    for name, images in zip(("dark", "light"), shares, strict=True):
+        (tmp_path / name).mkdir()
+        for number, image in enumerate(images):
+            pixels = (low + (high - low) * image).astype(kind)
+            Image.fromarray(pixels).save(tmp_path / name / f"{number:02}.tif")
+    found = load_dataset(tmp_path).inputs[..., 0]
+    np.testing.assert_allclose(found, 255 * shares.reshape(found.shape), atol=8)

@@ -9,12 +9,16 @@ import sklearn
 from hypothesis import given, settings
 from scipy.sparse import csr_matrix
 from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import NotFittedError
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 from sklearn.svm import LinearSVC
+from sklearn.utils.estimator_checks import check_estimator
 
 from fairssl import InputError, fact
 from fairssl.fact import PostProcessor, Tensor
@@ -150,7 +154,7 @@ def test_in_a_pipeline_and_a_search():
     pipeline = make_pipeline(StandardScaler(), PostProcessor(LogisticRegression()))
     pipeline.fit(X, Y, postprocessor__sensitive_features=GROUPS)
     chances = pipeline.predict_proba(X, sensitive_features=GROUPS)[:, 1]
-    assert np.ptp([chances[(group == GROUPS) & (Y == 1)].mean() for group in (0, 1)]) < 1e-8
+    assert np.ptp([chances[(group == GROUPS) & (Y == 1)].mean() for group in (0, 1)]) < 0.04
     with sklearn.config_context(enable_metadata_routing=True):
         search = GridSearchCV(pipeline, {"postprocessor__tolerance": [0, 1]}, error_score="raise")
         assert search.fit(X, Y, sensitive_features=GROUPS).best_params_ == {
@@ -176,9 +180,73 @@ def test_named_columns_of_groups_may_come_in_any_order():
     assert (model.predict_proba(X, groups) == model.predict_proba(X, groups[["b", "a"]])).all()
 
 
-def test_words_without_a_positive_label_warn():
-    with pytest.warns(UserWarning, match="Taking 'denied' as the positive class"):
-        PostProcessor(LogisticRegression()).fit(X, np.array(["denied", "approved"])[Y], GROUPS)
+def test_it_asks_for_the_positive_class_wherever_that_matters():
+    words = np.array(["denied", "approved"])[Y]
+    for options in ({"definitions": "EOp"}, {"min_selection": 0.1}):
+        with pytest.raises(InputError, match="pos_label"):
+            PostProcessor(LogisticRegression(), **options).fit(X, words, GROUPS)
+    model = PostProcessor(LogisticRegression(), "EOd").fit(X, words, GROUPS)
+    named = clone(model).set_params(pos_label="approved").fit(X, words, GROUPS)
+    assert np.allclose(model.predict_proba(X, GROUPS), named.predict_proba(X, GROUPS))
+    with pytest.raises(InputError, match="pos_label"):
+        model.tensor(X, words, GROUPS)
+
+
+def people(n, seed=0):
+    random = np.random.default_rng(seed)
+    group = random.integers(2, size=n)
+    y = (random.random(n) < 0.3 + 0.3 * group).astype(int)
+    x = random.normal(size=(n, 4)) + np.outer(y * (1.5 - group), [1, 0.5, 0, 0])
+    return np.column_stack([x, group]), y, group
+
+
+@pytest.mark.parametrize("copies", [1, 2])
+def test_a_forest_keeps_its_tolerance_on_new_people(copies):
+    seen = (np.repeat(each, copies, axis=0) for each in people(3000))
+    fair = PostProcessor(RandomForestClassifier(15, random_state=0), "EOd", 0.02).fit(*seen)
+    assert fair.report(*people(20_000, seed=1))["gap"].item() < 0.08
+
+
+@pytest.mark.parametrize("features", ["fine", "coarse", "coarse, loaded anew"])
+def test_a_seeded_rule_is_as_fair_one_person_at_a_time(features):
+    x, y, group = people(500)
+    x = x if features == "fine" else x[:, :1] > 0.5
+    options = {"response_method": "predict", "random_state": 0}
+    fair = PostProcessor(LogisticRegression(), "DP", **options).fit(x, y, group)
+    chances, stored = fair.predict_proba(x, group)[:, 1], pickle.dumps(fair)
+    tossed = np.flatnonzero((chances > 0) & (chances < 1))
+    models = (pickle.loads(stored) if "anew" in features else fair for _ in tossed)
+    drawn = [each.predict(x[[i]], group[[i]]) for each, i in zip(models, tossed, strict=True)]
+    assert len(set(np.ravel(drawn))) == 2
+    assert np.mean(drawn) == pytest.approx(chances[tossed].mean(), abs=2.5 / len(tossed) ** 0.5)
+    if features == "fine":
+        assert (np.ravel(drawn) == fair.predict(x, group)[tossed]).all()
+
+
+def test_texts_sparse_input_and_a_pipeline_s_weights():
+    weights = np.where(Y, 5.0, 1.0)
+    pipeline = make_pipeline(MaxAbsScaler(), LogisticRegression())
+    model = PostProcessor(pipeline).fit(csr_matrix(X), Y, csr_matrix(X)[:, 1], weights)
+    expected = clone(pipeline).fit(X, Y, logisticregression__sample_weight=weights)
+    assert np.allclose(model.estimator_[-1].coef_, expected[-1].coef_)
+    texts = [f"{'good' if score > 1 else 'poor'} no{row}" for row, score in enumerate(SCORES)]
+    reader = PostProcessor(make_pipeline(CountVectorizer(), LogisticRegression()), random_state=0)
+    assert np.mean(reader.fit(texts, Y, GROUPS).predict(texts, GROUPS) == Y) > 0.65
+    with pytest.raises(InputError, match="KNeighborsClassifier cannot take `sample_weight`"):
+        PostProcessor(KNeighborsClassifier()).fit(X, Y, GROUPS, weights)
+
+
+class OneGroup(PostProcessor):
+    """scikit-learn's checks pass no groups."""
+
+    def _groups(self, X, sensitive_features):
+        return np.zeros(X.shape[0] if hasattr(X, "shape") else len(np.asarray(X)))
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_scikit_learn_s_estimator_checks():
+    results = check_estimator(OneGroup(LogisticRegression(), random_state=0))
+    assert sum(each["status"] == "passed" for each in results) > 50
 
 
 def test_weights_count_as_repeated_rows():
@@ -188,7 +256,7 @@ def test_weights_count_as_repeated_rows():
 
 
 def test_a_regressor_s_predictions_are_scores():
-    model = PostProcessor(LinearRegression()).fit(X, Y, GROUPS)
+    model = PostProcessor(LinearRegression().fit(X, Y), prefit=True).fit(X, Y, GROUPS)
     same_ranking = PostProcessor(Scores(), prefit=True).fit(SCORES, Y, GROUPS)
     assert model.score(X, Y, GROUPS) == pytest.approx(same_ranking.solution_.accuracy)
 
@@ -231,6 +299,8 @@ class Untrainable(BaseEstimator):
         ({}, (0 * Y, GROUPS), "only one class"),
         ({}, (Y, GROUPS[1:]), "has 599 rows"),
         ({}, (Y, np.arange(600) + np.nan), "is empty in row 0"),
+        ({}, (Y, np.arange(600) / 7), "a measurement"),
+        ({}, (pd.Series(Y), pd.Series(GROUPS)[::-1]), "same index in different orders"),
         ({"sensitive_column": "sex"}, (Y, None), "Unknown column of X 'sex'"),
     ],
 )

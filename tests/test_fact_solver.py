@@ -252,6 +252,13 @@ def test_a_band_is_seeded_and_has_the_width_of_the_error_s_noise():
     assert curve["error_high"][1] - curve["error"][1] == pytest.approx(binomial, rel=0.25)
 
 
+@pytest.mark.filterwarnings("ignore:There are fewer than 10")
+def test_three_people_who_were_all_scored_right_leave_doubt():
+    tensor = Tensor.from_counts({"a": (270, 30, 30, 270), "b": (3, 0, 0, 3)})
+    curve = fact.frontier(tensor, "EOd", tolerances=[0], resamples=100)
+    assert curve["error_high"].item() > curve["error"].item() + 0.1
+
+
 def test_a_rare_group_survives_the_bootstrap_with_a_warning():
     tensor = Tensor.from_predictions([0, 1, 1, 0, 1], [0, 1, 0, 1, 1], list("aaaab"))
     with pytest.warns(UserWarning, match='fewer than 10 positives or negatives in "a" and "b"'):
@@ -275,6 +282,8 @@ def test_a_rare_group_survives_the_bootstrap_with_a_warning():
         (fact.solve, {"weights": (0, 0)}, "both be 0"),
         (fact.frontier, {"points": 10**9}, "`points` must be a whole number from 2 to 10,000"),
         (fact.frontier, {"tolerances": 0.1}, "list of numbers"),
+        (fact.frontier, {"tolerances": np.linspace(0, 1, 10_001)}, "more than 10,000"),
+        (fact.lafop_frontier, {"epsilons": range(10**12)}, "more than 10,000"),
         (fact.frontier, {"resamples": True}, "`resamples` must be a whole number"),
         (fact.frontier, {"resamples": 50}, "whole numbers of people"),
         (fact.frontier, {"random_state": "x"}, "`random_state`"),

@@ -25,11 +25,15 @@ def test_any_container_gives_the_same_counts(container):
     assert tensor.counts.tolist() == EXPECTED and list(tensor.groups) == ["A", "B"]
 
 
-def test_rows_match_by_position_and_not_by_index():
-    labels = pd.Series(LABELS, index=np.arange(len(LABELS))[::-1])
-    assert (
-        Tensor.from_predictions(labels, PREDICTIONS, pd.Series(GROUPS)).counts.tolist() == EXPECTED
-    )
+@pytest.mark.parametrize("make", [Tensor.from_predictions, Tensor.from_scores])
+def test_series_in_different_orders_are_not_paired_by_position(make):
+    table = pd.DataFrame({"y": LABELS, "p": PREDICTIONS, "g": GROUPS, "w": 1})
+    shuffled = table.sample(frac=1, random_state=0)
+    for groups, weights in [(table["g"], None), (table[["g"]], None), (shuffled["g"], table["w"])]:
+        with pytest.raises(InputError, match="same index in different orders"):
+            make(shuffled["y"], shuffled["p"], groups, sample_weight=weights)
+    unrelated = shuffled["g"].set_axis(range(100, 125))
+    assert make(shuffled["y"], shuffled["p"].to_numpy(), unrelated).counts.tolist() == EXPECTED
 
 
 def test_every_constructor_agrees():
@@ -53,12 +57,20 @@ def test_every_constructor_agrees():
     assert Tensor.from_totals({"A": (5, 7)}).counts.tolist() == [[5, 0, 0, 7]]
 
 
-def test_string_labels_take_a_positive_label_and_warn_without_one():
-    words = np.array(["denied", "approved"])
-    arguments = words[LABELS], words[PREDICTIONS], GROUPS
-    assert Tensor.from_predictions(*arguments, pos_label="approved").counts.tolist() == EXPECTED
-    with pytest.warns(UserWarning, match="Taking 'denied' as the positive class"):
-        assert Tensor.from_predictions(*arguments).counts[:, ::-1].tolist() == EXPECTED
+@pytest.mark.parametrize("words", [("denied", "approved"), ("ham", "spam"), (2, 1), ("F", "M")])
+def test_the_positive_class_is_not_left_to_the_alphabet(words):
+    arguments = np.array(words)[LABELS], np.array(words)[PREDICTIONS], GROUPS
+    assert Tensor.from_predictions(*arguments, pos_label=words[1]).counts.tolist() == EXPECTED
+    with pytest.raises(InputError, match="pos_label"):
+        Tensor.from_predictions(*arguments)
+
+
+@pytest.mark.parametrize(
+    "words", [("no", "Yes"), ("0", "1"), ("not fraud", "fraud"), ("neg", "pos")]
+)
+def test_some_names_say_which_class_is_positive(words):
+    arguments = np.array(words)[LABELS], np.array(words)[PREDICTIONS], GROUPS
+    assert Tensor.from_predictions(*arguments).counts.tolist() == EXPECTED
 
 
 def test_the_positive_label_is_an_ordinary_argument():
@@ -83,9 +95,72 @@ def test_a_missing_group_is_one_error_in_every_container(container, missing):
         Tensor.from_predictions([0, 1, 0, 1, 1], [0] * 5, container([*"aabb", missing]))
 
 
-def test_scores_that_are_not_probabilities_need_a_threshold():
-    with pytest.warns(UserWarning, match="0.5 may not be the model's threshold"):
-        Tensor.from_scores(LABELS, 100 * PREDICTIONS, GROUPS)
+@pytest.mark.parametrize(("low", "high", "cut"), [(0, 100, 50), (-2, 0.3, 0), (0.8, 0.9, 0.85)])
+def test_scores_that_are_not_probabilities_need_a_threshold(low, high, cut):
+    scores = np.where(PREDICTIONS, high, low)
+    with pytest.raises(InputError, match="threshold"):
+        Tensor.from_scores(LABELS, scores, GROUPS)
+    assert Tensor.from_scores(LABELS, scores, GROUPS, threshold=cut).counts.tolist() == EXPECTED
+
+
+def test_high_probabilities_of_a_common_class_are_scores():
+    scores = np.linspace(0.6, 1, 500)
+    labels = np.random.default_rng(0).random(500) < scores
+    assert Tensor.from_scores(labels, scores, np.arange(500) % 2).accuracy == labels.mean()
+
+
+@pytest.mark.parametrize(
+    "column", [np.arange(600) / 7, (np.random.default_rng(0).normal(size=600)).round(1), range(600)]
+)
+def test_a_measurement_is_not_a_group(column):
+    with pytest.raises(InputError, match="measurement"):
+        Tensor.from_predictions(*np.zeros((2, 600)), column)
+    assert len(Tensor.from_predictions(*np.zeros((2, 600)), np.arange(600) % 30 / 7).groups) == 30
+
+
+def test_the_margin_of_a_table_is_not_a_group():
+    tensor = Tensor.from_counts(SMALL | {"All": np.sum(EXPECTED, axis=0)})
+    assert tensor.counts.tolist() == EXPECTED
+    assert len(Tensor.from_counts(SMALL | {"All": (1, 2, 3, 4)}).groups) == 3
+
+
+def test_the_unit_of_survey_weights_moves_no_interval():
+    weights = np.random.default_rng(0).integers(1, 9, len(LABELS))
+    tensors = [
+        Tensor.from_predictions(LABELS, PREDICTIONS, GROUPS, sample_weight=unit * weights)
+        for unit in (1, 5000, 0.001)
+    ]
+    for tensor in tensors:
+        pd.testing.assert_frame_equal(fact.gaps(tensor), fact.gaps(tensors[0]))
+        assert fact.gaps(fact.solve(tensor, "DP").tensor, "DP")["high"].item() > 0.3
+        with pytest.raises(InputError, match="head_counts=True"):
+            fact.frontier(tensor, "DP", resamples=20)
+    equal = Tensor.from_predictions(LABELS, PREDICTIONS, GROUPS, sample_weight=[700] * 25)
+    pd.testing.assert_frame_equal(fact.gaps(equal), fact.gaps(Tensor.from_counts(SMALL)))
+
+
+def test_intervals_cover_under_weights_that_go_with_the_outcome():
+    random, covered = np.random.default_rng(0), []
+    for _ in range(200):
+        selected = random.random(400) < 0.2
+        arguments = np.ones(400), selected, np.arange(400) % 2
+        tensor = Tensor.from_predictions(*arguments, sample_weight=np.where(selected, 900, 100))
+        covered.append(fact.gaps(tensor, "DP")["low"].item() == 0)
+    assert np.mean(covered) >= 0.93
+
+
+def test_head_counts_are_people_and_shares_have_no_interval():
+    rows = [1, 1, 0, 0] * 2, [1, 0] * 4, list("AAAABBBB")
+    counts, expected = np.ravel(EXPECTED), fact.gaps(Tensor.from_counts(SMALL))
+    assert fact.gaps(Tensor.from_predictions(*rows, sample_weight=counts)).equals(expected)
+    twice, parts = [each * 2 for each in rows], np.r_[counts - 1, [1] * 8]
+    for options in [
+        {"sample_weight": parts, "head_counts": True},
+        {"sample_weight": pd.Series(parts, name="count")},
+    ]:
+        assert fact.gaps(Tensor.from_predictions(*twice, **options)).equals(expected)
+    shares = fact.gaps(Tensor.from_counts(Tensor.from_counts(SMALL).to_frame() / 25))
+    assert np.allclose(shares["gap"], expected["gap"]) and shares["low"].isna().all()
 
 
 def test_float32_scores_give_the_float64_result():
@@ -119,6 +194,9 @@ def test_float32_scores_give_the_float64_result():
         (lambda: Tensor.from_counts({"a": (1, 2, 3, -4)}), "0 or more, not -4"),
         (lambda: Tensor.from_counts({"a": (0, 0, 0, 0)}), "'a' has nobody"),
         (lambda: Tensor.from_counts({np.nan: (1, 1, 1, 1)}), "missing value"),
+        (lambda: Tensor.from_predictions([0, 1], [0, 1], ["1", "."]), "marks a missing group"),
+        (lambda: Tensor.from_scores(["yes", ""], [0, 1], [0, 1]), "is empty in row 1"),
+        (lambda: Tensor.from_scores(["yes", "unlabeled"], [0, 1], [0, 1]), "marks no label"),
         (lambda: fact.gaps(SMALL), "must be a Tensor, not dict"),
         (lambda: fact.matrix(Tensor.from_counts(SMALL), "DP + PP"), "separately"),
     ],

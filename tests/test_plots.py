@@ -7,6 +7,7 @@ import pytest
 from matplotlib.text import Text
 
 from fairssl import InputError, benefit_ratio, fact, plots
+from fairssl.benefit.simulation import simulate
 from tests.fact_helpers import ADULT
 from tests.helpers import table_with
 
@@ -25,9 +26,17 @@ def test_the_ratio_plot_draws_the_table_and_counts_what_it_cannot_draw():
     _, mine = plt.subplots()
     assert result.plot(mine) is mine
     np.testing.assert_allclose(mine.collections[0].get_offsets(), [[0.2, 0], [0.4, 0.5], [0.6, 1]])
-    np.testing.assert_allclose(mine.lines[-1].get_xydata(), [[0.2, 0], [0.6, 1]], atol=1e-9)
+    assert np.isnan(result.overall["trend"]) and len(mine.lines) == 1  # only the line at zero
     assert [text.get_text() for text in mine.texts] == ["a", "b", "c"]
     assert "1 of 4 not shown" in mine.get_xlabel()
+
+
+def test_the_plotted_line_is_the_reported_trend():
+    baseline = np.linspace(0.3, 0.7, 30)
+    result = benefit_ratio(simulate(baseline, baseline, 0.9, 60, repeats=2), by="repeat")
+    for line, trend in zip(result.plot().lines[1:], result.overall["trend"], strict=True):
+        run, rise = np.diff(line.get_xydata(), axis=0)[0]
+        assert rise / run == pytest.approx(trend)
 
 
 @plt.rc_context()

@@ -26,11 +26,44 @@ steps = 20
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_recipe_as_editors_save_it(encoding, newline):
     Path("clean.toml").write_text(RECIPE, encoding="utf-8")
     Path("saved.toml").write_text(RECIPE, encoding=encoding, newline=newline)
     assert read_recipe("saved.toml") == read_recipe("clean.toml")
+
+
+def test_a_recipe_s_code_page_is_asked_for():
+    Path("clean.toml").write_text(RECIPE, encoding="utf-8")
+    Path("saved.toml").write_text(RECIPE, encoding="cp1252")
+    with pytest.raises(InputError, match="--encoding"):
+        read_recipe("saved.toml")
+    assert read_recipe("saved.toml", "cp1252") == read_recipe("clean.toml")
+
+
+PAST_A_LIMIT = {
+    "nested lists": ("seeds = " + "[" * 5000 + "]" * 5000, "nested too deeply"),
+    "nested tables": ("quick = " + "{a = " * 200 + "1" + "}" * 200, "nested too deeply"),
+    "a dotted key": ("a." * 200_000 + "a = 1", "nested too deeply"),
+    "a dotted header": ("[" + "a." * 200_000 + "a]", "nested too deeply"),
+    "a long number": ("seeds = " + "9" * 5000, "not valid TOML"),
+    "a large file": ("#" * 1_000_001, "larger than 1 MB"),
+    "steps": ("quick.steps = 10_000_001", "`steps` cannot be"),
+    "a batch": ("quick.batch_size = 100_001", "`batch_size` cannot be"),
+    "an unlabelled batch": ("quick.unlabeled_batch_size = 100_001", "unlabeled_batch_size"),
+    "evaluations": ("quick.evaluations = 1_000_000_000", "`evaluations` cannot be"),
+    "a grid": (
+        f"seeds = 1000\n[[also]]\nmethods = 'uda'\nn_labeled = {list(range(100, 300))}",
+        "201,000 comparisons",
+    ),
+}
+
+
+@pytest.mark.parametrize(("lines", "message"), PAST_A_LIMIT.values(), ids=PAST_A_LIMIT)
+def test_a_recipe_past_a_limit(lines, message):
+    Path("r.toml").write_text(f"dataset = 'digits'\nmethods = 'uda'\nn_labeled = 30\n{lines}")
+    with pytest.raises(InputError, match=message):
+        resolve(read_recipe("r.toml"), "digits")
 
 
 @pytest.mark.parametrize(

@@ -2,10 +2,12 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from fairssl import InputError, load_record
+from fairssl.archives import SEAL
 from fairssl.experiments.records import PARTS
 from tests.helpers import brief_compare
 
@@ -66,7 +68,7 @@ def test_a_finished_record_trains_nothing(record, digits, no_training):
     pd.testing.assert_frame_equal(brief_compare(digits, METHODS, seeds=2, out=record), before)
 
 
-@pytest.mark.parametrize("damage", ["missing", "cut short"])
+@pytest.mark.parametrize("damage", ["missing", "cut short", "altered", "swapped"])
 def test_a_record_is_completed_without_redoing_the_rest(record, digits, damage):
     whole, before = load_record(record), stamps(record)
     victim = next(record.glob("fits/uda-*"))
@@ -74,6 +76,17 @@ def test_a_record_is_completed_without_redoing_the_rest(record, digits, damage):
         victim.unlink()
         with pytest.warns(UserWarning, match="3 of the 4 comparisons"):
             assert len(load_record(record)) == len(whole) * 3 / 4
+    elif damage != "cut short":
+        arrays = dict(
+            np.load(next(record.glob("fits/mixmatch-*")) if damage == "swapped" else victim)
+        )
+        if damage == "altered":
+            arrays["predictions"][0] ^= 1
+        else:
+            del arrays[SEAL]  # as in a record of the first release
+        np.savez(victim, **arrays)
+        with pytest.raises(InputError, match=f"{victim.name} was changed"):
+            load_record(record)
     else:
         victim.write_bytes(victim.read_bytes()[:200])
         with pytest.raises(InputError, match=f"{victim.name} is cut short"):
@@ -95,6 +108,27 @@ def test_other_data_cannot_join_a_record(record, synthetic, no_training):
     with pytest.raises(InputError, match="record of other data"):
         brief_compare(synthetic, out=record)
     assert (record / "record.json").read_bytes() == before
+
+
+def test_a_second_run_in_one_folder_is_refused(record, digits, monkeypatch):
+    def second_run(*_, **__):
+        before = (record / "record.json").read_bytes()
+        with pytest.raises(InputError, match="Another run is using"):
+            brief_compare(digits, n_labeled=50, out=record)
+        assert (record / "record.json").read_bytes() == before
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("fairssl.experiments.fitting.train", second_run)
+        brief_compare(digits, n_labeled=40, out=record)
+    assert len(brief_compare(digits, out=record)) == len(digits.test)  # the lock is free again
+
+
+@pytest.mark.parametrize(("out", "advice"), [(None, "give `out`"), ("kept", "Running again")])
+def test_a_resume_is_promised_only_if_the_models_were_kept(digits, monkeypatch, out, advice):
+    monkeypatch.setattr("fairssl.experiments.fitting.train", None)
+    with pytest.raises(RuntimeError, match=advice):
+        brief_compare(digits, out=out)
 
 
 def test_a_newer_format_is_neither_read_nor_overwritten(record, digits):

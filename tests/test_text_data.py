@@ -6,6 +6,7 @@ import io
 import json
 import tarfile
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -240,6 +241,8 @@ def test_no_text_is_on_two_sides():
         ({"texts": "one text"}, "one text for each example"),
         ({"paraphrases": ["a"]}, "paraphrases have shape"),
         ({"groups": [0] * 40, "identities": [0] * 40}, "not both"),
+        ({"labels": ["ham", "spam", "", ""] * 10}, "marks an example with no label"),
+        ({"labels": pd.Series([0, 1] * 20), "groups": pd.Series([0] * 40)[::-1]}, "same index"),
     ],
 )
 def test_bad_texts(changes, message):
@@ -266,6 +269,9 @@ SAVED = {
     ),
     "decomposed.csv": lambda path: OWN.replace("ë", "e\u0308", regex=True).to_csv(path),
     "table.parquet": OWN.to_parquet,
+    "table.csv.gz": OWN.to_csv,
+    "table.jsonl": lambda path: OWN.to_json(path, orient="records", lines=True),
+    "table.dta": lambda path: OWN.to_stata(path, version=118),
 }
 
 
@@ -293,6 +299,11 @@ def test_a_sheet_with_every_optional_column():
         (OWN.assign(test="maybe"), "Row 2 has 'maybe' in the column 'test'"),
         (OWN.assign(Text="again"), "two columns named 'text'"),
         (OWN[:0], "no rows"),
+        (OWN.rename(columns={"group": "Groups"}), "'groups' would be ignored"),
+        (OWN.assign(label=["a", "A", "b"] * 20), "'a' and 'A' are both common"),
+        (OWN.assign(label=["1.1", "1.10", "2"] * 20), "'1.1' and '1.10' are both common"),
+        (OWN.assign(label=[0, 1, -1] * 20), "label -1, which 20 examples have"),
+        (OWN.assign(group=["1", "2", "."] * 20), "Row 4 has '.' as its group"),
         (OWN.assign(text=""), "column 'text' of own.csv is empty"),
     ],
 )
@@ -302,7 +313,42 @@ def test_bad_tables(table, message):
         fairssl.load_dataset("own.csv")
 
 
-def test_a_label_that_occurs_once_is_pointed_out():
+def test_a_lone_label_is_refused_only_if_it_seems_a_slip():
     OWN.assign(label=["fine.", *OWN["label"][1:]]).to_csv("own.csv")
-    with pytest.warns(UserWarning, match="only row 2 has the label 'fine.'"):
+    with pytest.raises(InputError, match="'fine.', which is nearly 'fine'"):
         fairssl.load_dataset("own.csv")
+    OWN.assign(label=["spam", *OWN["label"][1:].str.title()[:30], *OWN["label"][31:]]).to_csv(
+        "own.csv"
+    )
+    assert len(fairssl.load_dataset("own.csv").class_names) == 3
+
+
+def test_a_table_s_code_page_is_asked_for_at_every_way_in():
+    table = OWN.replace({"women": "ženy", "men": "muži"})
+    table.to_csv("own.csv", encoding="cp1250")
+    with pytest.raises(InputError, match="--encoding"):
+        fairssl.load_dataset("own.csv")
+    assert "ženy" in fairssl.load_dataset("own.csv", encoding="cp1250").group_names
+    recipe = "dataset = 'own.csv'\nmethods = 'uda'\nn_labeled = {'ženy' = 99}\n"
+    Path("key.toml").write_text(f"{recipe}encoding = 'cp1250'", encoding="utf-8")
+    Path("flag.toml").write_text(recipe, encoding="cp1250")
+    for name, encoding in [("key.toml", None), ("flag.toml", "cp1250")]:
+        with pytest.raises(InputError, match="must name every group"):  # so both were read
+            fairssl.run(name, encoding=encoding)
+
+
+def test_stray_quotation_marks_change_no_text():
+    texts = ['"he began', '"Yes" she said', 'a nail of 5"', *OWN["text"][8:]]
+    rows = [f"{text}\t{row % 2}" for row, text in enumerate(texts)]
+    Path("own.tsv").write_text("\n".join(["text\tlabel", *rows]))
+    assert fairssl.load_dataset("own.tsv").inputs[:, 0].tolist() == texts
+
+
+@pytest.mark.parametrize("test", [0.4, np.arange(120) < 30], ids=["drawn", "given"])
+@pytest.mark.filterwarnings("ignore:.*repeat a test text")
+def test_a_paraphrase_stays_with_its_text(test):
+    texts = [f"{kind} {number}" for kind in ("said", "put so", "other") for number in range(40)]
+    paraphrases = [*(f"PUT so {n}" for n in range(40)), *["N/A"] * 40, *texts[:40]]
+    data = fairssl.from_texts(texts, np.arange(120) % 2, paraphrases=paraphrases, test=test)
+    parts = [set(rows % 40) for rows in (data.train, data.validation, data.test)]
+    assert sum(map(len, parts)) == len(set.union(*parts)) == 40

@@ -1,6 +1,7 @@
 """Whole runs on texts."""
 
 import dataclasses
+import shutil
 import sys
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from fairssl.experiments.recipes import SCALES
 from fairssl.experiments.treating import weights_of
 from fairssl.training.loop import TrainingData, predict, train
 from fairssl.training.networks import build_network
+from tests import tiny_models
 from tests.helpers import BRIEF, brief_compare, fits_by_role, same_weights, train_in_two_parts
 
 ON_TEXT = ["baseline", "self-training", "mixtext", "uda"]
@@ -145,3 +147,16 @@ def test_a_run_says_which_group_gave_less_than_its_share(remarks):
     with pytest.warns(UserWarning, match="share of 41 labels: 'plain, 0' gives 5. The others"):
         brief_compare(data, "uda", n_labeled=41, out="run")
     assert fairssl.load_record("run", "splits")["labeled"].tolist() == [5, 12, 12, 12]
+
+
+def test_a_changed_local_encoder_reuses_nothing(remarks):
+    def scores(folder, out):
+        settings = BRIEF | {"text": {"encoder": folder, "frozen": 1, "mix_after": [2]}}
+        return brief_compare(remarks, "uda", settings=settings, out=out)["baseline_score"]
+
+    folder = tiny_models.encoder("model", remarks.inputs[:, 0])
+    before = scores(folder, "run")
+    tiny_models.encoder("model", remarks.inputs[::9, 0])  # other words, and other weights
+    after = scores(folder, "run")
+    assert not after.equals(before)
+    assert after.equals(scores(str(shutil.copytree(folder, "copy")), "fresh"))

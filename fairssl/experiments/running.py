@@ -65,8 +65,8 @@ def run_recipe(
         warnings.warn(note, stacklevel=2)
 
     with ExitStack() as stack:
-        stack.enter_context(locked(folder))
         client = None if scheduler is None else stack.enter_context(closing(connect(scheduler)))
+        stack.enter_context(locked(folder))
         start_record(folder, recipe, dataset, comparisons)
         examples = read_examples(folder)
         missing = [fit for fit in fits if not is_stored(folder, fit.key, examples)]

@@ -119,7 +119,7 @@ def trace(problem: Problem, tolerances: Sequence[float], halt: Halt) -> list[Opt
 
 
 def check_resampling(tensor: Tensor) -> None:
-    """A bootstrap draws people, and cannot draw those whom the sample lacks."""
+    """A bootstrap draws people, and learns little from a handful."""
     fractions = any((np.array(histogram[1:]) % 1).any() for histogram in tensor.histograms)
     if fractions or tensor.squares is not None:
         raise InputError(
@@ -129,7 +129,7 @@ def check_resampling(tensor: Tensor) -> None:
     if (small := class_totals(tensor.counts).min(axis=1) < FEW).any():
         warnings.warn(
             f"There are fewer than {FEW} positives or negatives in {listed(tensor.groups[small])}, "
-            "so the band may be too narrow.",
+            "so the band says little.",
             stacklevel=3,
         )
 
@@ -139,7 +139,11 @@ def resample(tensor: Tensor, random: np.random.Generator) -> Tensor:
     histograms = []
     for scores, *classes in tensor.histograms:
         people = np.concatenate(classes)
-        drawn = random.multinomial(int(people.sum()), people / people.sum()).astype(float)
+        # A handful who were all scored alike would seem to have no noise, so their class may
+        # also be drawn at either end of the scores, as if half a person had been seen there.
+        chances = np.array(classes)
+        chances[np.ix_(chances.sum(axis=1) < FEW, [0, -1])] += 0.5
+        drawn = random.multinomial(int(people.sum()), chances.ravel() / chances.sum()).astype(float)
         histograms.append(Histogram(scores, *drawn.reshape(2, -1)))
     totals = np.array([[each.positives.sum(), each.negatives.sum()] for each in histograms])
     return Tensor(tensor.groups, perfect(totals), tuple(histograms))

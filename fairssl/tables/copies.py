@@ -48,10 +48,13 @@ def copy_keys(inputs: Any, labels: np.ndarray) -> np.ndarray:
         return own
     distinct = rows[first]
     is_picture = getattr(inputs, "ndim", 0) > 2 and rows.shape[1] >= 64
-    if not is_picture and sum(len(np.unique(each)) > len(first) / 2 for each in distinct.T) < 2:
+    # One quantity, such as an age, can be behind a few columns that all but tell the rows apart.
+    fine = 0 if is_picture else sum(len(np.unique(each)) > len(first) / 2 for each in distinct.T)
+    if not is_picture and fine < 4:
         # Copies share their label, and are far more than chance would give.
         mixed = np.bincount(kind, labels != labels[first][kind])[repeated] > 0
-        if mixed.mean() > 0.1 or repeated.sum() < 5 * twins_by_chance(distinct):
+        by_chance = mixed.mean() > 0.1 or repeated.sum() < 5 * twins_by_chance(distinct)
+        if by_chance or (rows.shape[1] == 1 and rows.dtype == float):  # one number, and no text
             return own
     return np.where(repeated[kind], first[kind], own)
 

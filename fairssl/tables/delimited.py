@@ -109,11 +109,7 @@ def parse(
     body: str, separator: str, width: int, chosen: dict[str, int], check: Callable, first: int
 ) -> pd.DataFrame:
     """Parse the rows below a header of `width` cells. The `first` has that number."""
-    # Many TSV files follow no rules of quoting. If each line is a whole row as it stands,
-    # a quotation mark cannot be what joins cells or lines.
-    literal = '"' in body and all(
-        line.count(separator) == width - 1 for line in body.split("\n") if '"' in line
-    )
+    literal = '"' in body and quotes_are_text(body, separator, width)
     numbers = separator.join(map(str, range(width + SPARE)))
     spare = list(map(str, range(width, width + SPARE)))
     batches = pd.read_csv(
@@ -145,6 +141,17 @@ def parse(
     if len(table) < body.count("\n") + (not body.endswith("\n")):  # some row spans lines
         refuse_swallowed_rows(body, separator, width, table, first)
     return table
+
+
+def quotes_are_text(body: str, separator: str, width: int) -> bool:
+    """Many TSV files follow no rules of quoting. Then each line is a whole row as it stands."""
+    lines = (line for line in body.split("\n") if '"' in line)
+    joins_cells = (
+        f'"(?<![^\n {separator}]")[^"\n{separator}]*+[{separator}][^"\n]*+"(?![^\n{separator}])'
+    )
+    return all(line.count(separator) == width - 1 for line in lines) and not re.search(
+        joins_cells, body
+    )
 
 
 def unquoted(cells: pd.Series) -> pd.Series:
