@@ -267,6 +267,8 @@ def test_bad_tables(change, message):
         ({"proxy": 95}, "up to 1, not 95"),
         ({"proxy": {"a": 0.9}}, "no accuracy for group 'b'"),
         ({"proxy": {"a": 0.9, "B": 0.9}}, "Did you mean 'b'"),
+        ({"proxy": pd.Series([0.9, 0.8, 0.7], list("aab"))}, "group 'a' twice"),
+        ({"cluster": ["a", "b"]}, "one column's name"),
         ({"proxy": "label"}, "one accuracy for each group"),
         ({"group": []}, "at least one column"),
     ],

@@ -179,3 +179,10 @@ def test_the_theory_needs_no_torch():
     code = "import sys, fairssl; fairssl.bounds.supervised_bound(9, 0.1, 0)"
     code += "; import fairssl.bounds.gaussians; assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(("index", "message"), [("ba", "different orders"), ("ac", "has 'b' in")])
+def test_figures_by_group_are_not_paired_with_another_group_s(index, message):
+    sizes, errors = pd.Series([10, 20], list("ab")), pd.Series([0.1, 0.2], list(index))
+    with pytest.raises(InputError, match=message):
+        bounds.held_out_bound(sizes, 0.05, errors)

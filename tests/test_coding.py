@@ -37,6 +37,11 @@ def test_one_class_of_many_under_another_name_is_noticed(measure):
     table = predictions(2000, classes=30).astype(str).replace("7", "sea lion")
     with pytest.raises(InputError, match="'sea_lion' .* stand for 'sea lion'"):
         measure(table.replace({"semi": {"sea lion": "sea_lion"}}))
+    with pytest.raises(InputError, match="'Seal' .* stand for 'sea lion'"):
+        measure(table.replace({"semi": {"sea lion": "Seal"}}))
+    table.loc[3, "semi"] = "sea lion."
+    with pytest.raises(InputError, match="'sea lion.' in row 3"):
+        measure(table)
 
 
 def test_weak_models_and_tests_that_lack_classes_are_not_refused(measure):

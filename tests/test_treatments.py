@@ -193,3 +193,8 @@ def test_the_setting_balanced_is_an_oracle_too(digits):
 def test_a_bad_treatment_is_refused_before_training(digits, no_training, options, message):
     with pytest.raises(fairssl.InputError, match=message):
         brief_compare(digits, **options)
+
+
+def test_a_misspelt_prior_is_refused_even_where_no_treatment_reads_it(synthetic, no_training):
+    with pytest.raises(fairssl.InputError, match="Unknown class 'l'"):
+        brief_compare(synthetic, settings={"correction": {"prior": {"0": 1, "l": 2}}})

@@ -10,7 +10,13 @@ from pathlib import Path
 from tools import browser
 
 ROOT = Path(__file__).resolve().parents[1]
-STEPS = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["pytest", "--durations=8"]]
+STEPS = [
+    ["ruff", "check"],
+    ["ruff", "format", "--check"],
+    ["mypy"],
+    ["pytest", "-m", "not slow", "--numprocesses=2"],
+    ["pytest", "-m", "slow", "--durations=8"],  # these share the chapters, and use both cores
+]
 
 
 def main() -> int:

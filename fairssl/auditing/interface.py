@@ -15,6 +15,7 @@ from fairssl.archives import write_whole
 from fairssl.auditing import tradeoffs
 from fairssl.auditing.fairness import Fairness, assess
 from fairssl.auditing.reading import FACT_ROLES, Roles, clean, refuse_missing, request_for
+from fairssl.benefit.experiments import TOTALS_NOTE
 from fairssl.benefit.intervals import CONFIDENCE
 from fairssl.benefit.ratio import measure
 from fairssl.benefit.result import BenefitRatio, experiments
@@ -175,7 +176,7 @@ def audit(
     return Audit(
         **vars(result) | {"notes": (*result.notes, *dict.fromkeys(added))},
         source=path and path.absolute(),
-        reading_notes=tuple(notes),
+        reading_notes=(*notes, *(each for each in result.notes if each.startswith(TOTALS_NOTE))),
         fairness=tuple(found),
     )
 

@@ -105,7 +105,12 @@ def clean(table: pd.DataFrame, columns: Roles, exact: bool, notes: list[str]) ->
         table = table[~no_data]
         cells = {name: replace(each, codes=each.codes[~no_data]) for name, each in cells.items()}
 
-    result = {name: clean_ids(table[name]) for name in table.columns if name not in cells}
+    result = {name: table[name] for name in table.columns}
+    result |= {
+        n: clean_ids(table[n])
+        for n in table.columns
+        if n in ids or (is_telling(n) and n not in cells)
+    }
     for name in [name for name in cells if name not in classes]:
         key = as_count(cells[columns.baseline].texts) if name == columns.n else as_name
         meaning = merge({name: cells[name]}, str if exact and name != columns.n else key, notes)
@@ -116,7 +121,7 @@ def clean(table: pd.DataFrame, columns: Roles, exact: bool, notes: list[str]) ->
     result |= {name: cells[name].column(meaning) for name in classes}
     if columns.label in cells:
         refuse_merged_classes(cells, columns, meaning)
-    return pd.DataFrame(result, index=table.index)[list(table.columns)]
+    return pd.DataFrame(result, index=table.index)
 
 
 def refuse_merged_classes(

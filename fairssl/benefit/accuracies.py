@@ -172,6 +172,8 @@ def read_proxy(
         key = key if key in code_of else str(key)
         if key not in code_of:
             raise unknown_name("group in the proxy", key, names)
+        if not np.isnan(assumed[code_of[key]]):
+            raise InputError(f"The proxy names group {shown(key)} twice.")
         assumed[code_of[key]] = checked(value)
     if (missing := np.isnan(assumed)).any():
         raise InputError(f"The proxy has no accuracy for group {shown(names[missing][0])}.")

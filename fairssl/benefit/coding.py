@@ -27,6 +27,13 @@ def check_predictions(
                 f"{found}, and shares no value with {label!r}, which has "
                 f"{shown(classes[labels[0]])} there. Use the same names or numbers in both."
             )
+        spelt = {loosely(each): each for each in classes.tolist() if isinstance(each, str)}
+        for code in np.flatnonzero(foreign):
+            if isinstance(values[code], str) and loosely(values[code]) in spelt:
+                raise InputError(
+                    f"{cell(table, column, codes == code)}, which is never a label, and seems to "
+                    f"stand for {shown(spelt[loosely(values[code])])}. {advice}"
+                )
         missed = ~np.isin(np.arange(len(classes)), as_label)
         if len(values) == len(classes) > 1 and stray + missed[labels].mean() > RECODED:
             raise InputError(
@@ -58,6 +65,11 @@ def check_predictions(
             f"Column {column!r} matches {label!r} in {right / len(labels):.1%} of rows, and would "
             f"match far more if its classes were numbered otherwise, as from 1 and not 0. {advice}"
         )
+
+
+def loosely(name: str) -> str:
+    """A class's name without a full stop or stray spaces, and with spaces for underscores."""
+    return " ".join(name.replace("_", " ").rstrip(". ").split())
 
 
 def commonest(keys: np.ndarray, others: np.ndarray) -> np.ndarray:

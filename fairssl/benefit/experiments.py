@@ -22,6 +22,8 @@ from fairssl.tables.columns import (
     renumber,
 )
 
+TOTALS_NOTE = "Totals were left out"
+
 
 @dataclass(frozen=True)
 class Experiment:
@@ -75,7 +77,7 @@ def split(table: pd.DataFrame, columns: Columns, notes: list[str]) -> Iterator[E
     if layout.holds_accuracies:
         totals = sums_up_others(table, columns, layout.experiment, layout.seed)
         if totals.any():
-            notes.append(f"Totals were left out: {first_row(table, totals)}.")
+            notes.append(f"{TOTALS_NOTE}: {first_row(table, totals)}.")
             table = table[~totals]
             layout = Layout.of(table, columns)
         reader: Accuracies | Predictions = Accuracies(table, columns, notes)

@@ -59,8 +59,8 @@ def refuse_dependent_rows(
         if is_telling(name) or table[name].dtype.kind in "iuO":
             with suppress(InputError):  # a column of lists
                 codes, values = factorize(table, name)
-                blank = np.append(values.isin([""]), True)  # the last is for the code -1
-                if len(values) > 1:
+                if len(values) > 1 and (is_telling(name) or may_tell(codes, group, label)):
+                    blank = np.append(values.isin([""]), True)  # the last is for the code -1
                     spare[name] = np.where(blank[codes], -1, codes), values
     has_ids = columns.example is not None
     if has_ids and not spare:
@@ -95,6 +95,14 @@ def refuse_dependent_rows(
             "set do. Add a column that tells the runs apart, and name it with seed= (--seed), or "
             f"one of people's IDs for cluster= (--cluster). {OTHERWISE}"
         )
+
+
+def may_tell(codes: np.ndarray, group: np.ndarray, label: np.ndarray) -> bool:
+    """A quick look, which most features fail: runs are of one size, and an ID fixes the rest."""
+    start, kind = codes[:5000] + 1, combine(group[:5000], label[:5000])
+    return not np.ptp(np.bincount(codes + 1)[1:]) or count(kind, start) <= count(start) + count(
+        kind
+    )
 
 
 def count(*codes: np.ndarray) -> int:

@@ -46,7 +46,7 @@ def check_treatment(fit: Fit, dataset: Dataset) -> None:
             f"Each group of {dataset.name} has a single class, so {name} would give the model "
             "the hidden labels. Use align-classes."
         )
-    if treatment.rule and (prior := fit.settings.correction.prior):
+    if prior := fit.settings.correction.prior:
         if treatment.by_cluster:
             raise InputError(
                 f"{name} takes each cluster's own prior from the baseline, so it would ignore "

@@ -214,8 +214,11 @@ def read_counts(given: Any, columns: list[str]) -> tuple[pd.Index, np.ndarray]:
     if groups.hasnans:
         raise InputError("A group's name is a missing value. Name it, or leave it out.")
     counts, names = np.array(rows), [folded(tidy(group)) for group in groups]
-    summing = np.array([bool(TOTAL.fullmatch(n) or MAYBE_TOTAL.fullmatch(n)) for n in names])
-    total = summing & np.isclose(2 * counts, counts.sum(axis=0)).all(axis=1)  # a table's margin
+    sure, maybe = (
+        np.array([bool(each.fullmatch(n)) for n in names]) for each in (TOTAL, MAYBE_TOTAL)
+    )
+    adds_up = np.isclose(2 * counts, counts.sum(axis=0)).all(axis=1)
+    total = (sure & ~sure.all()) | (maybe & adds_up & (len(counts) > 1))  # a table's margin
     return groups[~total], counts[~total]
 
 

@@ -23,11 +23,18 @@ def check_order(**arguments: Any) -> None:
     """Rows are paired by position, so refuse pandas objects whose indexes pair them otherwise."""
     indexes = {name: each.index for name, each in arguments.items() if hasattr(each, "iloc")}
     for (name, index), (other_name, other) in combinations(indexes.items(), 2):
-        if len(index) == len(other) and not index.equals(other) and set(index) == set(other):
+        if len(index) != len(other) or index.equals(other):
+            continue
+        if not (strays := set(index) ^ set(other)):
             raise InputError(
                 f"`{name}` and `{other_name}` have the same index in different orders. To pair "
                 f"them by index, pass {other_name}.loc[{name}.index]; to pair them by position, "
                 f"pass {other_name}.to_numpy()."
+            )
+        if all(isinstance(each, str) for each in strays) and set(index) & set(other):
+            raise InputError(
+                f"Only one of `{name}` and `{other_name}` has {shown(min(strays))} in its index. "
+                f"Mend the name or, to pair them by position, pass {other_name}.to_numpy()."
             )
 
 
