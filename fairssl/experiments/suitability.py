@@ -55,7 +55,7 @@ def check_treatment(fit: Fit, dataset: Dataset) -> None:
         classes = [str(each) for each in dataset.class_names]
         if unknown := [each for each in prior if each not in classes]:
             raise unknown_name("class", unknown[0], classes)
-        if missing := [each for each in classes if each not in prior]:
+        if treatment.rule and (missing := [each for each in classes if each not in prior]):
             raise InputError(f"The prior must name every class, but {missing[0]!r} has no share.")
 
 
