@@ -151,7 +151,12 @@ def test_a_row_of_totals_is_not_a_group(measure, row):
 
 @pytest.mark.parametrize(
     "row",
-    [("Average", 200, 60, 80, 95), ("ALL", None, 90, 95, 99), ("c", 400, 60, 70, 92)],
+    [
+        ("Average", 200, 60, 80, 95),
+        ("ALL", None, 90, 95, 99),
+        ("c", 400, 60, 70, 92),
+        ("All others", 50, 60, 70, 92),
+    ],
 )
 def test_a_group_that_only_resembles_a_total_stays(row):
     assert len(benefit_ratio(with_row(*row)).by_group) == 3

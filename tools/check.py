@@ -14,8 +14,8 @@ STEPS = [
     ["ruff", "check"],
     ["ruff", "format", "--check"],
     ["mypy"],
-    ["pytest", "-m", "not slow", "--numprocesses=2"],
-    ["pytest", "-m", "slow", "--durations=8"],  # these share the chapters, and use both cores
+    ["pytest", "-m", "not chapters", "--numprocesses=2", "--dist=worksteal"],
+    ["pytest", "-m", "chapters", "--durations=8"],  # one process, which runs each chapter once
 ]
 
 

@@ -87,12 +87,14 @@ def sums_up_others(
         (abs(accuracy - each) <= slack).all(axis=1) for each in (plain, weighted)
     )
     several, adds_up = count[:, 0] > 1, n == total[:, 0]
-    found = several & adds_up & (suspect | is_weighted)
+    others = pd.DataFrame(accuracy).mask(np.tile(suspect[:, None], accuracy.shape[1])).groupby(run)
+    least, most = others.transform("min").to_numpy(), others.transform("max").to_numpy()
+    # Under any name, a total has the others' size and mean. That shows little if all are alike.
+    found = several & adds_up & (suspect | (is_weighted & (most - least > 8 * slack).any(axis=1)))
     found |= several & suspect & np.isnan(n) & (is_plain | is_weighted)
     # Without a size, only figures beyond those of all the others show a real group.
-    others = pd.DataFrame(accuracy).mask(np.tile(suspect[:, None], accuracy.shape[1])).groupby(run)
-    between = (others.transform("min") <= accuracy) & (accuracy <= others.transform("max"))
-    unclear = several & suspect & ~found & ~(n < total[:, 0]) & between.all(axis=1).to_numpy()
+    between = ((least <= accuracy) & (accuracy <= most)).all(axis=1)
+    unclear = several & suspect & ~found & ~(n < total[:, 0]) & between
     unclear |= several & suspect & ~found & is_plain
     if unclear.any():
         raise InputError(

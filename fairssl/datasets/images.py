@@ -56,11 +56,9 @@ def deep_kind(image: Image.Image) -> str | None:
 def window_for(low: float, high: float, kind: str) -> tuple[float, float]:
     """The values to show as black and white: the format's own range, if the pixels use it."""
     full = 1 if kind == "F" and high <= 1 else 2 ** int(max(high, 1)).bit_length()
-    return (
-        (0, full)
-        if low >= 0 and (high - low > full / 4 or high == low)
-        else (low, high + (high == low))
-    )
+    if high == low or (low >= 0 and high - low > full / 4):
+        return 0, full
+    return low, high
 
 
 def read_image(file: Path, windows: dict[str, tuple[float, float]] | None = None) -> np.ndarray:

@@ -26,9 +26,10 @@ NO_LABEL = re.compile(
 MAYBE_NO_LABEL = re.compile(r"-\d+|\?+|-+|\.|n/a|null|missing|tbd|unknown|unsup")
 # A row that sums up the others. A group can be called "all" or "average" too.
 TOTAL = re.compile(
-    r"overall.*|(grand |sub)?totals?|all \w+|everyone|(macro|micro|weighted)[ _-](avg|average|mean)"
+    r"overall.*|(grand |sub)?totals?|everyone|(macro|micro|weighted)[ _-](avg|average|mean)|"
+    r"all[ _](groups|classes|people|examples|rows|data)"
 )
-MAYBE_TOTAL = re.compile(r"all|sum|combined|pooled|(.* )?(average|avg\.?|mean)")
+MAYBE_TOTAL = re.compile(r"all( \w+)?|sum|combined|pooled|(.* )?(average|avg\.?|mean)")
 
 
 def tidy(value: object) -> str:

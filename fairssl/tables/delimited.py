@@ -146,12 +146,11 @@ def parse(
 def quotes_are_text(body: str, separator: str, width: int) -> bool:
     """Many TSV files follow no rules of quoting. Then each line is a whole row as it stands."""
     lines = (line for line in body.split("\n") if '"' in line)
-    joins_cells = (
-        f'"(?<![^\n {separator}]")[^"\n{separator}]*+[{separator}][^"\n]*+"(?![^\n{separator}])'
-    )
-    return all(line.count(separator) == width - 1 for line in lines) and not re.search(
-        joins_cells, body
-    )
+    whole = all(line.count(separator) == width - 1 for line in lines)
+    # A row with a separator inside a quoted cell, and no last cell, has that many too.
+    ends = f"\n{separator}"
+    quoted = f'"(?<![^ {ends}]")[^"{ends}]*+[{separator}][^"\n]*+"(?![^{ends}])'
+    return whole and not re.search(quoted, body)
 
 
 def unquoted(cells: pd.Series) -> pd.Series:
