@@ -90,8 +90,9 @@ class Predictions:
             example = ids = combine(np.zeros_like(group), self.ids[rows])
             if (owners(ids, group)[ids] != group).any():
                 example = combine(group, ids)
-            self.refuse_repeats(rows, combine(example, seed), self.columns.example)
-            if not np.isin(np.bincount(example), [0, seed.max() + 1]).all():
+            listed = combine(example, seed) if seed.any() else example
+            self.refuse_repeats(rows, listed, self.columns.example)
+            if seed.any() and np.count_nonzero(np.bincount(example)) * (seed.max() + 1) > len(seed):
                 self.notes.append("Some examples are missing from some seeds.")
             if example is not ids:
                 # Each group may number its examples from 0. But rows that also agree in their
