@@ -94,6 +94,12 @@ class Text(Strict):
     routes: list[Annotated[list[str], Field(min_length=1)]] = []
 
 
+def model_and_prompt(stage: str) -> tuple[str, str]:
+    """Split one stage of a route, which is ``MODEL`` or ``MODEL | PROMPT``."""
+    model, _, prompt = stage.partition("|")
+    return model.strip(), prompt.strip()
+
+
 class Correction(Strict):
     """Settings of the treatments that correct pseudo-labels. The others ignore them.
 

@@ -155,6 +155,7 @@ def test_in_a_pipeline_and_a_search():
     pipeline.fit(X, Y, postprocessor__sensitive_features=GROUPS)
     chances = pipeline.predict_proba(X, sensitive_features=GROUPS)[:, 1]
     assert np.ptp([chances[(group == GROUPS) & (Y == 1)].mean() for group in (0, 1)]) < 0.04
+    assert pipeline[-1].solution_.gaps["EOd"] < 1e-8  # exact on the out-of-fold scores
     with sklearn.config_context(enable_metadata_routing=True):
         search = GridSearchCV(pipeline, {"postprocessor__tolerance": [0, 1]}, error_score="raise")
         assert search.fit(X, Y, sensitive_features=GROUPS).best_params_ == {

@@ -204,16 +204,16 @@ def mean_gaps(tensors: dict[str, list[Tensor]]) -> pd.DataFrame:
     omitted = []
     for model, each_seed in tensors.items():
         tables = [gaps(tensor) for tensor in each_seed]
-        figures = pd.concat(tables)[["gap", "low", "high"]].groupby(level=0, sort=False).mean()
+        by_definition = pd.concat(tables)[["gap", "low", "high"]].groupby(level=0, sort=False)
+        figures = by_definition.mean()
         gap, between = figures["gap"], 0.0
         if len(tables) > 1:  # the noise of the test and that between runs add as squares
-            error = pd.concat(tables)["gap"].groupby(level=0, sort=False).sem().fillna(0)
+            error = by_definition["gap"].sem().fillna(0)
             between = stdtrit(len(tables) - 1, (1 + CONFIDENCE) / 2) * error
         columns |= {"name": tables[0]["name"], model: gap}
         for end, sign in (("low", -1), ("high", 1)):
-            columns[f"{model}_{end}"] = (gap + sign * np.hypot(figures[end] - gap, between)).clip(
-                0, 1
-            )
+            reach = np.hypot(figures[end] - gap, between)
+            columns[f"{model}_{end}"] = (gap + sign * reach).clip(0, 1)
         omitted += [each["omitted"] for each in tables]
     columns["omitted"] = [list(dict.fromkeys(sum(own, []))) for own in zip(*omitted, strict=True)]
     return pd.DataFrame(columns)

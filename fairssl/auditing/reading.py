@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import pandas as pd
 
@@ -76,10 +77,7 @@ def choose_columns(head: pd.DataFrame, roles: Roles) -> dict[str, int]:
     spare = [name for name in present if name not in needed]
     # A fraction or a long text is no ID, and would be slow to read.
     plain = (name for name in spare if is_short(head.iloc[:10, names.index(name)]))
-    needed += [
-        *filter(is_telling, spare),
-        *(n for n, _ in zip(plain, range(MOST_SPARE), strict=False)),
-    ]
+    needed += [*filter(is_telling, spare), *islice(plain, MOST_SPARE)]
     return {name: names.index(name) for name in needed}
 
 
@@ -131,10 +129,12 @@ def refuse_merged_classes(
     labels, spellings = cells[columns.label], defaultdict(list)
     for text in labels.counts():
         spellings[meaning[text]].append(text)
-    for value, texts in spellings.items():
-        for model in columns.models if len(texts) > 1 and not isinstance(value, bool) else []:
+    doubtful = [t for value, t in spellings.items() if len(t) > 1 and not isinstance(value, bool)]
+    predicted = {model: cells[model].counts() for model in columns.models if doubtful}
+    for texts in doubtful:
+        for model in columns.models:
             own = cells[model]
-            if len(both := [text for text in texts if text in own.counts()]) < 2:
+            if len(both := [text for text in texts if text in predicted[model]]) < 2:
                 continue
             # Files that were joined can differ in spelling, but no row of theirs mixes the two.
             mixed = any(

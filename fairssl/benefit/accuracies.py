@@ -10,9 +10,9 @@ import pandas as pd
 from fairssl.benefit.columns import Columns, Proxy, as_list
 from fairssl.benefit.estimates import Estimates, from_accuracies
 from fairssl.errors import InputError, shown, unknown_name
-from fairssl.tables.cells import MAYBE_TOTAL, TOTAL, folded, tidy
+from fairssl.tables.cells import MAYBE_TOTAL, TOTAL
 from fairssl.tables.cleaning import clean_floats
-from fairssl.tables.columns import cell, encode
+from fairssl.tables.columns import cell, encode, matching
 
 OVER_SEEDS = re.compile(r"mean|average|avg|median|std|sd|se|all|overall|total")
 
@@ -60,7 +60,7 @@ def sums_up_others(
     def named(pattern: re.Pattern, names: Sequence[str]) -> np.ndarray:
         found = np.zeros(len(table), dtype=bool)
         for codes, values in (encode(table, name) for name in names):
-            found |= np.array([bool(pattern.fullmatch(folded(tidy(v)))) for v in values])[codes]
+            found |= matching(pattern, values)[codes]
         return found
 
     sure = named(TOTAL, columns.groups) | named(OVER_SEEDS, as_list(columns.seed))

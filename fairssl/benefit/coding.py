@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fairssl.errors import InputError, shown
-from fairssl.tables.columns import PROBABILITIES, cell, combine, marks_of_no_label
+from fairssl.tables.columns import PROBABILITIES, cell, combine, marks_of_no_label, owners
 
 RECODED = 0.15  # a share of rows with unmatched values that is too large for a slip
 
@@ -77,9 +77,7 @@ def commonest(keys: np.ndarray, others: np.ndarray) -> np.ndarray:
     pairs = combine(keys, others)
     order = np.argsort(np.bincount(pairs)[pairs], kind="stable")[::-1]
     present, first = np.unique(keys[order], return_index=True)
-    result = np.zeros(keys.max() + 1, dtype=int)
-    result[present] = others[order[first]]
-    return result
+    return owners(present, others[order[first]])
 
 
 def fits_when_renamed(own: Encoded, truth: Encoded, right: int) -> bool:

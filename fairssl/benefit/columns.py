@@ -5,11 +5,16 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Literal, Self, TypeAlias
 
-import numpy as np
 import pandas as pd
 
 from fairssl.errors import InputError, shown
-from fairssl.tables.columns import check_columns, check_rows, combine, encode_together, factorize
+from fairssl.tables.columns import (
+    check_columns,
+    check_rows,
+    count_distinct,
+    encode_together,
+    factorize,
+)
 
 MODELS = ["baseline", "semi", "ideal"]
 # The columns that tell the experiments in one table apart.
@@ -124,7 +129,7 @@ def check_table(table: pd.DataFrame, columns: Sequence[str], by: Sequence[str]) 
     mixed = []
     for setting in settings:
         codes = factorize(table, setting)[0] + 1
-        if np.count_nonzero(np.bincount(combine(experiment, codes))) > len(names):
+        if count_distinct(experiment, codes) > len(names):
             mixed.append(setting)
     if mixed:
         flags = " ".join(f"--by {name}" for name in [*by, *mixed])

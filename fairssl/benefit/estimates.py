@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairssl.tables.columns import combine
+from fairssl.tables.columns import combine, owners, sums_of_products
 
 ROUNDING = 1e-12  # equal accuracies can differ by this much once they are averaged
 
@@ -63,9 +63,14 @@ class Estimates:
         return np.isinf(self.n) & (abs(self.scatter).max(axis=(1, 2)) < ROUNDING)
 
     @property
+    def in_one_seed(self) -> np.ndarray:
+        """Which groups are in only one of several seeds."""
+        return (self.seeds == 1) & (self.scatter.shape[1] > 1)
+
+    @property
     def unjudged(self) -> np.ndarray:
-        """Which groups can have no interval: those, and any in only one of several seeds."""
-        return self.unknown_noise | ((self.seeds == 1) & (self.scatter.shape[1] > 1))
+        """Which groups can have no interval, for either of those reasons."""
+        return self.unknown_noise | self.in_one_seed
 
     def only(self, groups: np.ndarray) -> "Estimates":
         """Keep the groups that a mask picks."""
@@ -107,8 +112,8 @@ def from_outcomes(
 
     units = sizes
     if cluster is not None:
-        example = combine(group, cluster)
-        rows, group_of = np.bincount(example), owners(example, group)
+        example = pairs = combine(group, cluster)
+        rows, group_of = np.bincount(pairs), owners(pairs, group)
         # Kish's count: a few large clusters among small ones are worth little more than a few.
         effective = np.bincount(group_of, rows) ** 2 / np.bincount(group_of, rows**2.0)
         units = np.minimum(sizes, effective[:, None])
@@ -116,8 +121,8 @@ def from_outcomes(
     # What one row adds to the error of its seed's accuracies: [groups, seeds, 8, 3].
     divisor = np.maximum(sizes, 1) * np.sqrt(np.where(units > 1, 1 - 1 / np.maximum(units, 1), 1))
     influence = (OUTCOMES - accuracy[:, :, None]) / divisor[..., None, None]
-    if example is not None and cluster is not None:
-        own = squared_totals(influence, place, group, combine(example, seed))
+    if cluster is not None:
+        own = squared_totals(influence, place, group, combine(pairs, seed))
     else:
         own = np.einsum("gso,gsoi,gsoj->gij", counts, influence, influence)
     example_part = one_run = own / seeds
@@ -127,14 +132,14 @@ def from_outcomes(
         shared = without_negative_variance(across / np.maximum(seeds * (seeds - 1), 1))
         example_part = np.where(seeds > 1, shared, one_run)
     estimates = average_seeds(accuracy, sizes, units, example_part, one_run)
-    if example is None or cluster is None:
+    if cluster is None:
         return estimates
 
     whole = np.bincount(cluster)
     if np.count_nonzero(rows) == np.count_nonzero(whole):
         return estimates
-    added = np.column_stack(totals_of(influence, place, example)) / seeds[group_of, 0]
-    links = Links(group_of, owners(example, cluster), added, whole.sum() ** 2 / np.sum(whole**2.0))
+    added = np.column_stack(totals_of(influence, place, pairs)) / seeds[group_of, 0]
+    links = Links(group_of, owners(pairs, cluster), added, whole.sum() ** 2 / np.sum(whole**2.0))
     return replace(estimates, links=links)
 
 
@@ -175,13 +180,6 @@ def average_seeds(
     return Estimates(n, seeds, accuracy, scatter, example_part, one_run, units, 3 / units)
 
 
-def owners(codes: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """The value that each code's rows share, or 0 for a code that has no row."""
-    result = np.zeros(codes.max() + 1, dtype=int)
-    result[codes] = values
-    return result
-
-
 def totals_of(influence: np.ndarray, place: np.ndarray, codes: np.ndarray) -> list[np.ndarray]:
     """Add up the influence of the rows that have each code, for each of the three models."""
     return [np.bincount(codes, influence[..., model].ravel()[place]) for model in range(3)]
@@ -191,12 +189,7 @@ def squared_totals(
     influence: np.ndarray, place: np.ndarray, group: np.ndarray, codes: np.ndarray
 ) -> np.ndarray:
     """Sum the squares of those totals within each group: [groups, 3, 3]."""
-    totals, group_of = totals_of(influence, place, codes), owners(codes, group)
-    squares = np.empty((len(influence), 3, 3))
-    for first, second in zip(*np.triu_indices(3), strict=True):
-        product = np.bincount(group_of, totals[first] * totals[second])
-        squares[:, first, second] = squares[:, second, first] = product
-    return squares
+    return sums_of_products(owners(codes, group), totals_of(influence, place, codes))
 
 
 def without_negative_variance(covariance: np.ndarray) -> np.ndarray:

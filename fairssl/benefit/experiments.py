@@ -18,6 +18,7 @@ from fairssl.tables.columns import (
     combine,
     encode_together,
     first_row,
+    positions_by,
     refuse_measurements,
     renumber,
 )
@@ -113,8 +114,7 @@ def rows_of_each(codes: np.ndarray) -> Sequence[np.ndarray | slice]:
     """The positions of the rows that have each code."""
     if not codes.any():
         return [slice(None)]  # saves a copy of every column
-    order = np.argsort(codes.astype(np.int16), kind="stable")
-    return np.split(order, np.cumsum(np.bincount(codes))[:-1])
+    return positions_by(codes.astype(np.int16))  # which NumPy sorts fastest
 
 
 def join_names(parts: list[tuple]) -> pd.Index:

@@ -10,7 +10,7 @@ import pandas as pd
 from fairssl.benefit.columns import Columns
 from fairssl.errors import InputError
 from fairssl.tables.cells import spelling
-from fairssl.tables.columns import cell, combine, factorize
+from fairssl.tables.columns import cell, combine, count_distinct, factorize
 
 # For names in lower case, with their words joined by underscores.
 PEOPLE = (
@@ -82,11 +82,11 @@ def refuse_dependent_rows(
                 f"count as more people. Name it with seed= (--seed), or with by= (--by) to report "
                 f"each alone. {OTHERWISE}"
             )
-    for found in repeats:
+    if repeats:
         raise InputError(
-            f"{found}, as an earlier row does. If rows belong to one person or thing, name that "
-            "column with cluster= (--cluster). If they are several runs, name it with example= "
-            f"(--example), and the runs' column with seed= (--seed). {OTHERWISE}"
+            f"{repeats[0]}, as an earlier row does. If rows belong to one person or thing, name "
+            "that column with cluster= (--cluster). If they are several runs, name it with "
+            f"example= (--example), and the runs' column with seed= (--seed). {OTHERWISE}"
         )
     first = run == run[0]
     if not has_ids and lists_examples_again(kind[first], label[first]):
@@ -100,14 +100,8 @@ def refuse_dependent_rows(
 def may_tell(codes: np.ndarray, group: np.ndarray, label: np.ndarray) -> bool:
     """A quick look, which most features fail: runs are of one size, and an ID fixes the rest."""
     start, kind = codes[:5000] + 1, combine(group[:5000], label[:5000])
-    return not np.ptp(np.bincount(codes + 1)[1:]) or count(kind, start) <= count(start) + count(
-        kind
-    )
-
-
-def count(*codes: np.ndarray) -> int:
-    """How many combinations of one or two columns of codes occur."""
-    return int(np.count_nonzero(np.bincount(combine(*codes) if len(codes) > 1 else codes[0])))
+    one_size = not np.ptp(np.bincount(codes + 1)[1:])
+    return one_size or count_distinct(kind, start) <= count_distinct(start) + count_distinct(kind)
 
 
 def holds_ids(
@@ -115,7 +109,8 @@ def holds_ids(
 ) -> bool:
     """Whether a column names people or things, by its own name or by what its values fix."""
     words, kind = words_of(name), combine(group, label)
-    if RUN.fullmatch(words) or count(kind, codes) == count(kind):  # such as the class's own ID
+    kinds, pairs = count_distinct(kind), count_distinct(kind, codes)
+    if RUN.fullmatch(words) or pairs == kinds:  # such as the class's own ID
         return False
     if person := PERSON.fullmatch(words):
         numbered = len(values) > 4 and any(character.isdigit() for character in str(values[0]))
@@ -124,9 +119,9 @@ def holds_ids(
         return len(values) >= MANY and not re.search("class|label|pred|target|group", words)
     # An age fixes an age group, and a fine class a label. Only an example fixes both.
     return (
-        max(MANY, 3 * count(kind)) <= len(values) <= 0.75 * len(codes)
-        and count(kind) > max(count(group), count(label))
-        and count(kind, codes) == count(codes)
+        max(MANY, 3 * kinds) <= len(values) <= 0.75 * len(codes)
+        and kinds > max(count_distinct(group), count_distinct(label))
+        and pairs == count_distinct(codes)
     )
 
 
@@ -134,17 +129,16 @@ def holds_runs(
     name: object, codes: np.ndarray, run: np.ndarray, kind: np.ndarray, has_ids: bool
 ) -> bool:
     """Whether a column splits each run into parts that sat the same test."""
-    if codes.max() > 1000 or count(run, codes) == count(run):
+    if codes.max() > 1000 or (parts := count_distinct(run, codes)) == (runs := count_distinct(run)):
         return False
     # Such parts have equally many rows of every group and label.
     pairs = combine(kind, codes)
     rows, whole = np.bincount(pairs)[pairs], np.bincount(kind)[kind]
-    parts = count(run, codes) / count(run)
-    alike = bool((rows * parts == whole).all())
+    alike = bool((rows * (parts / runs) == whole).all())
     if RUN.fullmatch(words_of(name)):
         return alike or not has_ids
     # So do the arms of a balanced design, but those seldom have uneven numbers.
-    uneven = len(np.unique(rows)) > 2 and len(codes) >= 30 * count(run, codes) if alike else False
+    uneven = alike and len(np.unique(rows)) > 2 and len(codes) >= 30 * parts
     return not has_ids and (uneven or (alike and bool(MAYBE_RUN.fullmatch(words_of(name)))))
 
 

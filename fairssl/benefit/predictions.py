@@ -8,10 +8,20 @@ import pandas as pd
 from fairssl.benefit import intervals
 from fairssl.benefit.coding import Encoded, check_labels, check_predictions
 from fairssl.benefit.columns import Columns
-from fairssl.benefit.estimates import GAIN, Estimates, from_outcomes, owners
+from fairssl.benefit.estimates import GAIN, Estimates, from_outcomes
 from fairssl.benefit.harm import FEWEST_LOSSES, clearly_below_zero
 from fairssl.errors import InputError
-from fairssl.tables.columns import ID_ADVICE, LIMITS, MOST_LONE, cell, combine, encode, renumber
+from fairssl.tables.columns import (
+    ID_ADVICE,
+    LIMITS,
+    MOST_LONE,
+    cell,
+    combine,
+    count_distinct,
+    encode,
+    owners,
+    renumber,
+)
 
 
 class Predictions:
@@ -92,7 +102,7 @@ class Predictions:
                 example = combine(group, ids)
             listed = combine(example, seed) if seed.any() else example
             self.refuse_repeats(rows, listed, self.columns.example)
-            if seed.any() and np.count_nonzero(np.bincount(example)) * (seed.max() + 1) > len(seed):
+            if seed.any() and count_distinct(example) * (seed.max() + 1) > len(seed):
                 self.notes.append("Some examples are missing from some seeds.")
             if example is not ids:
                 # Each group may number its examples from 0. But rows that also agree in their

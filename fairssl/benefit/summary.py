@@ -26,15 +26,14 @@ def group_figures(estimates: Estimates, has_ideal: bool) -> dict[str, np.ndarray
         intervals.by_group(estimates, GAIN, ROOM), estimates.least_margin
     )
     gain_low, gain_high = intervals.mean_interval(intervals.by_group(estimates, GAIN))
-    no_noise, one_seed = estimates.unknown_noise, (estimates.seeds == 1) & several(estimates)
     for end in (low, high, gain_low, gain_high):
-        end[no_noise | one_seed] = np.nan
+        end[estimates.unjudged] = np.nan
 
     causes = {
         NO_IDEAL: np.full(len(ratio), not has_ideal),
         NO_ROOM: np.isnan(ratio),
-        ONE_SEED: one_seed,
-        NO_NOISE: no_noise,
+        ONE_SEED: estimates.in_one_seed,
+        NO_NOISE: estimates.unknown_noise,
         LITTLE_ROOM: np.isinf(low),
     }
     return {

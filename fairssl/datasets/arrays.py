@@ -59,8 +59,7 @@ def from_arrays(
     """
     check_order(inputs=inputs, labels=labels, groups=groups, test=test, validation=validation)
     values = as_examples(inputs)
-    keys = copy_keys(values, read_categories(labels, "labels", len(values))[0])
-    dataset = divide(name, values, labels, groups, test, validation, keys)
+    dataset = divide(name, values, labels, groups, test, validation, keys=None)
     if values.ndim > 2:
         return dataset
     spread = values[dataset.train].std(axis=0)
@@ -75,9 +74,12 @@ def divide(
     groups: ArrayLike | None,
     test: float | ArrayLike,
     validation: float | ArrayLike,
-    keys: np.ndarray,
+    keys: np.ndarray | None,
 ) -> Dataset:
-    """Check the labels and groups, and make the three parts. Rows with one key stay together."""
+    """Check the labels and groups, and make the three parts.
+
+    Rows with one key stay together. With no `keys`, the copies of a row do.
+    """
     label_codes, class_names = read_categories(labels, "labels", len(values))
     group_codes, group_values = label_codes, class_names
     if groups is not None:
@@ -98,6 +100,8 @@ def divide(
         ("groups", group_codes, group_values),
     ):
         refuse_measurements([kind], [(each,) for each in names], np.bincount(codes))
+
+    keys = copy_keys(values, label_codes) if keys is None else keys
 
     def split(
         rows: np.ndarray, size: float | ArrayLike, part: str

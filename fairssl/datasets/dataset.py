@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fairssl.tables.columns import positions_by
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
@@ -96,9 +98,3 @@ def hold_out(
     for members in map(random.permutation, positions_by(cells)):
         held[members[: round(fraction * len(members))]] = True
     return rows[~held], rows[held]
-
-
-def positions_by(codes: np.ndarray) -> list[np.ndarray]:
-    """The positions that have each code that occurs, in the order of the codes."""
-    order = np.argsort(codes, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)

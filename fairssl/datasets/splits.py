@@ -5,9 +5,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from fairssl.datasets.dataset import Dataset, positions_by
+from fairssl.datasets.dataset import Dataset
 from fairssl.errors import InputError, unknown_name
 from fairssl.randomness import stream
+from fairssl.tables.columns import positions_by
 
 # A total, shared among the groups, or a count for each group by name.
 Budget = int | Mapping[str, int]

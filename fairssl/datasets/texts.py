@@ -1,6 +1,5 @@
 """Data sets from texts."""
 
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -13,6 +12,7 @@ from fairssl.datasets.arrays import divide
 from fairssl.datasets.dataset import Dataset
 from fairssl.errors import InputError, shown
 from fairssl.tables.arguments import check_order, read_categories
+from fairssl.tables.cells import folded
 from fairssl.tables.copies import FEW
 
 
@@ -96,7 +96,7 @@ def text_keys(inputs: np.ndarray) -> np.ndarray:
 
 def plain_form(text: str) -> str:
     """What is left of a text without the differences that an encoder ignores."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return " ".join(folded(text).split())
 
 
 def as_texts(texts: ArrayLike) -> np.ndarray:

@@ -136,9 +136,16 @@ def fit_path(folder: Path, key: str) -> Path:
     return folder / "fits" / f"{key}.npz"
 
 
-def store_fit(folder: Path, key: str, arrays: dict[str, np.ndarray]) -> None:
+def seal_of(key: str, examples: dict[str, np.ndarray]) -> str:
+    """What a fit's checksum ties it to: its key, and its data."""
+    return f"{key} {examples['fingerprint']}"
+
+
+def store_fit(
+    folder: Path, key: str, arrays: dict[str, np.ndarray], examples: dict[str, np.ndarray]
+) -> None:
     """Store a finished fit."""
-    write_arrays(fit_path(folder, key), arrays, f"{key} {read_examples(folder)['fingerprint']}")
+    write_arrays(fit_path(folder, key), arrays, seal_of(key, examples))
     tidy(folder, key)
 
 
@@ -154,7 +161,7 @@ def read_fit(
     """Read one fit, if it is the one that was stored under this key, for these `examples`."""
     path, examples = fit_path(folder, key), examples or read_examples(folder)
     required = ["predictions", "step", "correct", "labeled", "unlabeled", "provenance"]
-    arrays = read_arrays(path, required, REDO, f"{key} {examples['fingerprint']}")
+    arrays = read_arrays(path, required, REDO, seal_of(key, examples))
     try:  # a fit without a checksum must at least be the right model, with the right number of rows
         own_key = key_of(json.loads(arrays["provenance"].item())["settings"])
     except (ValueError, KeyError, TypeError):

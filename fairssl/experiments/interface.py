@@ -22,6 +22,7 @@ from fairssl.experiments.recipes import (
     read_recipe,
     read_toml,
 )
+from fairssl.experiments.records import load_record
 from fairssl.summaries.recipes import make_summary
 
 
@@ -120,9 +121,10 @@ def compare(
     loaded = dataset if isinstance(dataset, Dataset) else load_dataset(dataset)
     with TemporaryDirectory() as scratch:
         folder = Path(scratch if out is None else out).expanduser()
-        return run_recipe(
+        with run_recipe(
             recipe, folder, dataset=loaded, device=device, progress=progress, kept=out is not None
-        )
+        ):
+            return load_record(folder)
 
 
 def run(
@@ -188,5 +190,7 @@ def run(
 
     from fairssl.experiments.running import run_recipe
 
-    run_recipe(chosen, folder, device=device, jobs=jobs, scheduler=scheduler, progress=progress)
-    return folder
+    with run_recipe(
+        chosen, folder, device=device, jobs=jobs, scheduler=scheduler, progress=progress
+    ):
+        return folder

@@ -12,7 +12,7 @@ from fairssl.datasets.splits import Budget, Shares, total
 from fairssl.experiments.presets import ROLES
 from fairssl.experiments.recipes import Recipe
 from fairssl.experiments.treatments import TREATMENTS, UNTREATED, Treatment
-from fairssl.settings import VERSIONS, Correction, Training
+from fairssl.settings import VERSIONS, Correction, Training, model_and_prompt
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,7 @@ class Comparison:
 def plan(recipe: Recipe, settings: dict[str, Training]) -> list[Comparison]:
     """List a recipe's comparisons, seed by seed, so that a partial record is balanced."""
     text = settings["baseline"].text  # which all the models share
-    models = [text.encoder, *(stage.partition("|")[0].strip() for r in text.routes for stage in r)]
+    models = [text.encoder, *(model_and_prompt(stage)[0] for r in text.routes for stage in r)]
     folders = tuple(filter(None, map(folder_checksum, models)))
     comparisons = []
     for seed, grid in product(recipe.seeds, recipe.grids):

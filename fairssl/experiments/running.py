@@ -2,11 +2,10 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from tqdm import tqdm
 
 from fairssl.archives import locked
@@ -27,13 +26,13 @@ from fairssl.experiments.folder import (
 from fairssl.experiments.plan import Fit, distinct_fits, plan
 from fairssl.experiments.presets import default_preset, resolve
 from fairssl.experiments.recipes import Recipe
-from fairssl.experiments.records import load_record
 from fairssl.experiments.suitability import check_suits
 from fairssl.experiments.treatments import UNTREATED
 from fairssl.experiments.workers import Ended, train_in_processes, train_in_turn
 from fairssl.training.devices import choose_device, device_name
 
 
+@contextmanager
 def run_recipe(
     recipe: Recipe,
     folder: Path,
@@ -44,8 +43,8 @@ def run_recipe(
     scheduler: str | None = None,
     progress: bool = True,
     kept: bool = True,
-) -> pd.DataFrame:
-    """Make or complete the record of `recipe` in `folder`, and return its predictions.
+) -> Iterator[None]:
+    """Make or complete the record of `recipe`, and hold its `folder` while the caller reads it.
 
     A folder that is not `kept` is deleted afterwards, so no message promises a resume.
     """
@@ -62,7 +61,7 @@ def run_recipe(
     notes = [note for each in comparisons for note in cautions(each.semi, dataset)]
     check_suits(fits, dataset)
     for note in dict.fromkeys(notes):
-        warnings.warn(note, stacklevel=2)
+        warnings.warn(note, stacklevel=3)
 
     with ExitStack() as stack:
         client = None if scheduler is None else stack.enter_context(closing(connect(scheduler)))
@@ -89,7 +88,7 @@ def run_recipe(
             ended = train_in_processes(missing, dataset, here, folder, bar.update, jobs)
         else:
             ended = train_in_turn(missing, dataset, here, folder, bar.update)
-        failures = store_all(stack.enter_context(closing(ended)), folder, bar)
+        failures = store_all(stack.enter_context(closing(ended)), folder, examples, bar)
         bar.close()
 
         if failures:
@@ -97,10 +96,12 @@ def run_recipe(
         for fit in fits:
             tidy(folder, fit.key)
             warn_of_failure(fit, read_fit(folder, fit.key, examples))
-        return load_record(folder)  # before another run can take the folder
+        yield
 
 
-def store_all(ended: Iterator[Ended], folder: Path, bar: tqdm) -> list[tuple[Fit, BaseException]]:
+def store_all(
+    ended: Iterator[Ended], folder: Path, examples: dict[str, np.ndarray], bar: tqdm
+) -> list[tuple[Fit, BaseException]]:
     """Store each fit at once, so that an interruption cannot lose it. Return those that failed."""
     failures = []
     for fit, result in ended:
@@ -108,7 +109,7 @@ def store_all(ended: Iterator[Ended], folder: Path, bar: tqdm) -> list[tuple[Fit
             failures.append((fit, result))
             bar.set_postfix_str(f"{len(failures)} failed, last {fit.role}: {cause(result, 60)}")
         else:
-            store_fit(folder, fit.key, result)
+            store_fit(folder, fit.key, result, examples)
     return failures
 
 

@@ -15,8 +15,8 @@ from fairssl.fact import inputs
 from fairssl.fact.definitions import CELLS, PLAIN_RATES
 from fairssl.fact.regions import Histogram, Region, region
 from fairssl.tables.arguments import are_head_counts, check_order, read_numbers, read_weights
-from fairssl.tables.cells import MAYBE_TOTAL, TOTAL, folded, tidy
-from fairssl.tables.columns import combine
+from fairssl.tables.cells import MAYBE_TOTAL, TOTAL
+from fairssl.tables.columns import combine, matching, owners, sums_of_products
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -213,10 +213,7 @@ def read_counts(given: Any, columns: list[str]) -> tuple[pd.Index, np.ndarray]:
             raise InputError(f"Group {shown(group)} has {len(rows[-1])} counts. Give {layout}.")
     if groups.hasnans:
         raise InputError("A group's name is a missing value. Name it, or leave it out.")
-    counts, names = np.array(rows), [folded(tidy(group)) for group in groups]
-    sure, maybe = (
-        np.array([bool(each.fullmatch(n)) for n in names]) for each in (TOTAL, MAYBE_TOTAL)
-    )
+    counts, sure, maybe = np.array(rows), matching(TOTAL, groups), matching(MAYBE_TOTAL, groups)
     adds_up = np.isclose(2 * counts, counts.sum(axis=0)).all(axis=1)
     total = (sure & ~sure.all()) | (maybe & adds_up & (len(counts) > 1))  # a table's margin
     return groups[~total], counts[~total]
@@ -255,8 +252,8 @@ def of_rows(
     `codes` are positions in `groups`. The rows of one of the `clusters` may err together.
     """
 
-    def cells_of(owners: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        rows, size = 2 * owners + ~actual, 2 * owners.max() + 2
+    def cells_of(units: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        rows, size = 2 * units + ~actual, 2 * units.max() + 2
         parts = [np.bincount(rows, weights * share, size) for share in (chances, 1 - chances)]
         return np.column_stack(parts).reshape(-1, 4)
 
@@ -265,13 +262,9 @@ def of_rows(
     if scores is not None:
         tensor = replace(tensor, histograms=histograms_of(codes, actual, scores, weights))
     if clusters is not None:
-        owners = combine(codes, clusters)
-        added, group_of = cells_of(owners, weights), np.zeros(owners.max() + 1, dtype=int)
-        group_of[owners] = codes
-        products = [
-            np.bincount(group_of, first * second) for first in added.T for second in added.T
-        ]
-        return replace(tensor, squares=np.column_stack(products).reshape(-1, 4, 4))
+        pairs = combine(codes, clusters)
+        added = list(cells_of(pairs, weights).T)
+        return replace(tensor, squares=sums_of_products(owners(pairs, codes), added))
     if sample_weight is None or (weights == 1).all():
         return tensor
     if head_counts is None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import combinations_with_replacement
 
 import numpy as np
 import pandas as pd
@@ -69,14 +70,17 @@ def encode(table: pd.DataFrame, column: str, sort: bool = False) -> tuple[np.nda
 def encode_names(table: pd.DataFrame, column: str, sort: bool) -> tuple[np.ndarray, pd.Index]:
     """Like `encode`, for groups. ``NA`` can be a group's name, but Stata's ``.`` cannot."""
     codes, values = encode(table, column, sort)
-    if values.dtype.kind == "O":
-        marks = np.array([bool(NO_VALUE.fullmatch(folded(tidy(each)))) for each in values.tolist()])
-        if marks.any():
-            raise InputError(
-                f"{cell(table, column, marks[codes])}, which marks a missing group. Remove those "
-                "rows, or give them a name such as 'unknown'."
-            )
+    if values.dtype.kind == "O" and (marks := matching(NO_VALUE, values)).any():
+        raise InputError(
+            f"{cell(table, column, marks[codes])}, which marks a missing group. Remove those "
+            "rows, or give them a name such as 'unknown'."
+        )
     return codes, values
+
+
+def matching(pattern: re.Pattern, names: pd.Index) -> np.ndarray:
+    """Mark the names that fit a pattern once they are tidied and folded."""
+    return np.array([bool(pattern.fullmatch(folded(tidy(name)))) for name in names.tolist()])
 
 
 def refuse_measurements(columns: Sequence[str], parts: list[tuple], sizes: np.ndarray) -> None:
@@ -147,6 +151,33 @@ def renumber(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Close the gaps between codes. Return the new codes, and the old value of each."""
     occurs = np.bincount(codes) > 0
     return codes if occurs.all() else (np.cumsum(occurs) - 1)[codes], np.flatnonzero(occurs)
+
+
+def count_distinct(codes: np.ndarray, others: np.ndarray | None = None) -> int:
+    """How many codes occur, or how many pairs of them with `others`."""
+    return int(np.count_nonzero(np.bincount(codes if others is None else combine(codes, others))))
+
+
+def positions_by(codes: np.ndarray) -> list[np.ndarray]:
+    """The positions that have each code that occurs, in the order of the codes."""
+    order = np.argsort(codes, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
+
+
+def owners(codes: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The value that each code's rows share, or 0 for a code that has no row."""
+    result = np.zeros(codes.max() + 1, dtype=int)
+    result[codes] = values
+    return result
+
+
+def sums_of_products(codes: np.ndarray, columns: Sequence[np.ndarray]) -> np.ndarray:
+    """For each code, sum the products of every two of k columns over its rows: [codes, k, k]."""
+    sums = np.empty((codes.max() + 1, len(columns), len(columns)))
+    for first, second in combinations_with_replacement(range(len(columns)), 2):
+        products = np.bincount(codes, columns[first] * columns[second])
+        sums[:, first, second] = sums[:, second, first] = products
+    return sums
 
 
 def first_row(table: pd.DataFrame, mask: np.ndarray) -> str:

@@ -48,7 +48,10 @@ def read_table(
     if not path.is_file():
         raise InputError(f"{path} {'is not a file' if path.exists() else 'does not exist'}.")
     try:
-        kind, content = unpack(path, path.read_bytes())
+        with path.open("rb") as file:
+            kind = kind_of(file.read(512))
+        # Of a Parquet file, only the wanted columns need leave the disk.
+        kind, content = (kind, b"") if kind == "Parquet" else unpack(path, path.read_bytes())
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     if sheet is not None and kind != "Excel":
@@ -63,7 +66,7 @@ def read_table(
         kind = "JSON"
     with damage_named(path, kind):
         if kind == "Parquet":
-            return read_parquet(content, request)
+            return read_parquet(BytesIO(content) if content else path, request)
         if kind == "Excel":
             return select(read_workbook(content, request, sheet), request)
         if kind == "JSON":
@@ -133,13 +136,13 @@ def unpack(path: Path, content: bytes) -> tuple[str, bytes]:
     return kind_of(content), content
 
 
-def read_parquet(content: bytes, request: Request) -> pd.DataFrame:
+def read_parquet(source: Path | BytesIO, request: Request) -> pd.DataFrame:
     """Read only the wanted columns, with any stored index as ordinary ones."""
-    file = parquet.ParquetFile(BytesIO(content), page_checksum_verification=True)
-    check_rows(file.metadata.num_rows)
-    head = next(file.iter_batches(HEAD), file.schema_arrow.empty_table())
-    chosen = request.choose(head.to_pandas(ignore_metadata=True))
-    stored = file.read([head.schema.names[at] for at in chosen.values()])
+    with parquet.ParquetFile(source, page_checksum_verification=True) as file:
+        check_rows(file.metadata.num_rows)
+        head = next(file.iter_batches(HEAD), file.schema_arrow.empty_table())
+        chosen = request.choose(head.to_pandas(ignore_metadata=True))
+        stored = file.read([head.schema.names[at] for at in chosen.values()])
     stored.validate(full=True)  # damaged text would otherwise fail later, without a name
     table = stored.rename_columns(list(chosen)).to_pandas(ignore_metadata=True)
     table.index = pd.RangeIndex(1, len(table) + 1)

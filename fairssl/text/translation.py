@@ -14,6 +14,7 @@ import torch
 from fairssl.archives import folder_checksum
 from fairssl.datasets.downloads import data_folder
 from fairssl.errors import InputError
+from fairssl.settings import model_and_prompt
 from fairssl.text.pretrained import load
 from fairssl.training.devices import seeded
 
@@ -30,7 +31,7 @@ def back_translate(
     Each batch is stored as it ends, so an interruption loses little. If two processes
     translate one text, both then use the translation that was stored first.
     """
-    folders = filter(None, (folder_checksum(stage.partition("|")[0].strip()) for stage in route))
+    folders = filter(None, (folder_checksum(model_and_prompt(stage)[0]) for stage in route))
     name = hashlib.sha256(json.dumps([list(route), tokens, *folders]).encode()).hexdigest()[:16]
     path = data_folder() / "paraphrases" / f"{name}.sqlite"
     try:
@@ -56,8 +57,8 @@ def back_translate(
 
 
 def translate(texts: list[str], stage: str, tokens: int, device: torch.device) -> list[str]:
-    """Sample one translation of each text. A stage is ``MODEL`` or ``MODEL | PROMPT``."""
-    name, _, prompt = (part.strip() for part in stage.partition("|"))
+    """Sample one translation of each text."""
+    name, prompt = model_and_prompt(stage)
     tokenizer, model = translator(name, folder_checksum(name), device)
     prompted = [f"{prompt} {text}".strip() for text in texts]
     inputs = tokenizer(
