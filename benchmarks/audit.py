@@ -21,8 +21,8 @@ from fairlearn.metrics import MetricFrame
 
 import fairssl
 from benchmarks.timing import seconds
-from fairssl.benefit.columns import MODELS
 from fairssl.benefit.simulation import simulate
+from fairssl.tables.columns import MODELS
 
 GROUPS = 100
 RESAMPLES = 20  # far fewer than an interval needs, which flatters the bootstrap

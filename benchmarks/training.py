@@ -18,9 +18,9 @@ from torch.utils.flop_counter import FlopCounterMode
 from benchmarks.fits import changed, cifar10_fits
 from benchmarks.timing import seconds
 from fairssl import Dataset, load_dataset
-from fairssl.benefit.wording import METHOD_NAMES
 from fairssl.experiments.fitting import hardware, train_fit
 from fairssl.experiments.plan import Fit
+from fairssl.reporting import METHOD_NAMES
 from fairssl.training.augment import augment
 from fairssl.training.devices import repeatable
 from fairssl.training.precision import precision_of

@@ -12,11 +12,11 @@ from pathlib import Path
 
 from fairssl import InputError, __version__, audit, benefit_ratio, load_record, run
 from fairssl.auditing.interface import table_notes
-from fairssl.benefit.columns import SETTING_COLUMNS
 from fairssl.errors import TrainingError, printable
 from fairssl.experiments.folder import SUMMARY
 from fairssl.experiments.recipes import shipped_names
 from fairssl.tables.cells import as_float
+from fairssl.tables.columns import SETTING_COLUMNS
 
 
 def build_parser() -> argparse.ArgumentParser:

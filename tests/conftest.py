@@ -8,7 +8,7 @@ import matplotlib.pyplot as plt
 import pytest
 
 import fairssl
-from fairssl.datasets.embedded import synthetic_text
+from fairssl.datasets.offline import synthetic_text
 from tests import tiny_models
 from tools import book, course, publish
 from tools.repository import Origin

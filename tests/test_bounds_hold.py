@@ -10,8 +10,7 @@ from hypothesis.extra.numpy import arrays
 from scipy import stats
 
 from fairssl import bounds
-from fairssl.bounds.finite import Problem, blend
-from fairssl.bounds.gaussians import LINES, Group, average_line, best_line, predict
+from fairssl.bounds.examples import LINES, Group, Problem, average_line, best_line, blend, predict
 
 pytestmark = pytest.mark.filterwarnings("error")
 CLOSE = 1e-12

@@ -10,7 +10,7 @@ import pytest
 from torchvision.datasets import CIFAR10, CIFAR100
 
 from fairssl import InputError, load_dataset
-from fairssl.datasets.cifar100_classes import COARSE_OF
+from fairssl.datasets.cifar import COARSE_OF
 
 
 def made_up(classes, train=20, test=5, side=32):

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from fairssl import InputError, from_arrays, load_dataset
-from fairssl.datasets.images import read_image
+from fairssl.datasets.images import read_image, shared_windows
 from tests.helpers import brief_compare, photos
 
 VECTORS = np.random.default_rng(0).normal(5, 3, (100, 4))
@@ -210,7 +210,9 @@ def test_images_as_cameras_and_editors_save_them(tmp_path):
     image.rotate(90).save("phone.png", exif=turned)
     Image.fromarray(grey.astype(np.uint16) * 257).save("deep.png")
     for path in tmp_path.iterdir():
-        np.testing.assert_array_equal(read_image(path), np.dstack([grey] * 3), err_msg=path.name)
+        np.testing.assert_array_equal(
+            read_image(path, shared_windows([path])), np.dstack([grey] * 3), err_msg=path.name
+        )
 
 
 @pytest.mark.parametrize(

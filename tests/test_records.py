@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from fairssl import InputError, load_record
-from fairssl.archives import SEAL
 from fairssl.experiments.records import PARTS
+from fairssl.storage import SEAL
 from tests.helpers import brief_compare
 
 METHODS = ["mixmatch", "uda"]

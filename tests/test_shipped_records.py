@@ -3,13 +3,13 @@
 import pytest
 
 from fairssl import benefit_ratio, fact, load_record
-from fairssl.benefit.wording import METHOD_NAMES
 from fairssl.experiments.folder import read_index
 from fairssl.experiments.plan import distinct_fits, plan
 from fairssl.experiments.presets import resolve
 from fairssl.experiments.recipes import find_recipe, read_recipe, read_toml
 from fairssl.experiments.records import PARTS, SHIPPED
 from fairssl.experiments.treatments import TREATMENTS
+from fairssl.reporting import METHOD_NAMES
 from fairssl.summaries.recipes import make_summary
 from tests.fact_helpers import ADULT
 from tools.book import ROOT

@@ -14,7 +14,7 @@ import pytest
 
 import fairssl
 from fairssl import InputError
-from fairssl.datasets import hatexplain, jigsaw, topics
+from fairssl.datasets import corpora
 from fairssl.datasets.downloads import data_folder
 from fairssl.experiments.recipes import read_recipe
 from tests.helpers import BRIEF
@@ -33,6 +33,10 @@ def put(name, content):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content)
     return path
+
+
+def source_of(name):
+    return corpora.CORPORA[name].downloads[0]
 
 
 def group_of(dataset):
@@ -76,7 +80,11 @@ def post(text, labels, targets):
 
 
 def official_posts(*extra):
-    kinds = [(race, label) for race in hatexplain.IDENTITIES for label in hatexplain.TOXIC]
+    kinds = [
+        (race, label)
+        for race in corpora.HATEXPLAIN_RACES[:4]
+        for label in corpora.HATEXPLAIN_LABELS
+    ]
     posts = [post(f"post {n}", [b] * 3, [[a]] * 3) for n, (a, b) in enumerate(kinds * 12)]
     return json.dumps(dict(enumerate([*posts, *extra]))).encode()
 
@@ -92,7 +100,7 @@ def test_ag_news():
 
 
 def test_yahoo_packed_or_unpacked():
-    packed = put(topics.YAHOO.name, yahoo_archive())
+    packed = put(source_of("yahoo").name, yahoo_archive())
     data = fairssl.load_dataset("yahoo")
     assert group_of(data)["train 2?  Yes. No."] == "Health"
     packed.write_bytes(packed.read_bytes()[:500])
@@ -108,12 +116,12 @@ def test_jigsaw_by_the_paper_s_rule():
     answers = [["id", "worker", "disability", "gender", "race_or_ethnicity", "religion"]]
     for row in range(160):
         comments.append([row, 0.5 + 0.1 * (row // 4 % 2), f"comment {row}"])
-        gender, race = (names[row % 4] for names in jigsaw.IDENTITIES.values())
+        gender, race = (names[row % 4] for names in corpora.JIGSAW_IDENTITIES.values())
         # The first answer that is exactly an identity wins, even against a majority.
         for cells in [("none", "black white"), (gender, race), *[("male", "asian")] * 3]:
             answers.append([row, 7, "none", *cells, "none"])
     put("jigsaw/train.csv", as_csv([*comments, [999, 1.0, "never rated"]]))
-    put(f"jigsaw/{jigsaw.RATERS}", as_csv(answers))
+    put("jigsaw/identity_individual_annotations.csv", as_csv(answers))
 
     gender, race = (fairssl.load_dataset(name) for name in ("jigsaw", "jigsaw-race"))
     assert group_of(gender)["comment 2"] == "male female, not toxic"  # a half is not toxic
@@ -127,7 +135,7 @@ def test_jigsaw_by_the_paper_s_rule():
 def test_jigsaw_by_shares():
     both = [[f"both {row}", row % 2, 0.6, 1, 0, 0, 1, 0, 1] for row in range(10)]
     others = [["half", 1, 0.5, *[0] * 6], ["never rated", 1, *[""] * 7]]
-    put(jigsaw.SHARES.name, share_table(*both, *others))
+    put(source_of("jigsaw").name, share_table(*both, *others))
     gender, race = (group_of(fairssl.load_dataset(name)) for name in ("jigsaw", "jigsaw-race"))
     assert gender["both 1"] == "male female, toxic"
     assert gender["comment\n2"] == "transgender, not toxic"
@@ -141,16 +149,20 @@ def test_hatexplain_from_single_raters():
         post("outvoted", ["normal", "normal", "hatespeech"], [["Asian"], *[["African"]] * 2]),
         post("tied", ["normal"] * 3, [["Asian"], ["African"], ["None"]]),
     ]
-    put(hatexplain.OFFICIAL.name, official_posts(*extra))
+    put(source_of("hatexplain").name, official_posts(*extra))
     groups = group_of(fairssl.load_dataset("hatexplain"))
     assert (groups["split"], groups["outvoted"]) == ("Asian, toxic", "African, not toxic")
     assert "tied" not in groups
 
 
 def test_hatexplain_flattened():
-    kinds = [(a, b) for a in hatexplain.TOXIC for b in ("Asian", "No_race", "Hispanic")] * 10
+    kinds = [
+        (a, b) for a in corpora.HATEXPLAIN_LABELS for b in ("Asian", "No_race", "Hispanic")
+    ] * 10
     rows = [[f"post {number}", *kind, "None"] for number, kind in enumerate(kinds)]
-    put(hatexplain.FLATTENED, as_csv([["comment", "label", "Race", "Religion"], *rows]))
+    put(
+        "hatexplain/final_hateXplain.csv", as_csv([["comment", "label", "Race", "Religion"], *rows])
+    )
     data = fairssl.load_dataset("hatexplain")
     assert np.bincount(data.groups).tolist() == [10, 20, 10, 20]
     assert data.identities == ["Asian", "Asian", "Hispanic", "Hispanic"]
@@ -159,7 +171,7 @@ def test_hatexplain_flattened():
 @pytest.mark.parametrize(
     ("name", "file", "header"),
     [
-        ("hatexplain", hatexplain.FLATTENED, ["comment", "label", "Race"]),
+        ("hatexplain", "hatexplain/final_hateXplain.csv", ["comment", "label", "Race"]),
         ("jigsaw", "jigsaw/train.csv", ["comment_text", "target", "male", "female"]),
     ],
 )
@@ -171,10 +183,10 @@ def test_the_message_on_a_shifted_row_quotes_no_text(name, file, header):
 
 
 DOWNLOADS = {
-    "ag_news": (topics.AG_NEWS, "train", news("train")),
-    "yahoo": (vars(topics), "YAHOO", yahoo_archive()),
-    "jigsaw-race": (vars(jigsaw), "SHARES", share_table()),
-    "hatexplain": (vars(hatexplain), "OFFICIAL", official_posts()),
+    "ag_news": news("train"),
+    "yahoo": yahoo_archive(),
+    "jigsaw-race": share_table(),
+    "hatexplain": official_posts(),
 }
 PAGE = b"<!DOCTYPE html>\n<html><body>Please sign in</body></html>"
 
@@ -182,11 +194,13 @@ PAGE = b"<!DOCTYPE html>\n<html><body>Please sign in</body></html>"
 @pytest.mark.parametrize("name", DOWNLOADS)
 @pytest.mark.parametrize("fault", ["checksum", "cut", "page"])
 def test_a_bad_download_leaves_nothing_and_the_next_works(name, fault, server, monkeypatch):
-    sources, key, content = DOWNLOADS[name]
-    kind = "md5" if sources[key].checksum.startswith("md5:") else "sha256"
+    content = DOWNLOADS[name]
+    kind = "md5" if source_of(name).checksum.startswith("md5:") else "sha256"
     checksum = f"{kind}:{hashlib.new(kind, content).hexdigest()}"
-    source = replace(sources[key], url=f"{server.address}/file", checksum=checksum)
-    monkeypatch.setitem(sources, key, source)
+    source = replace(source_of(name), url=f"{server.address}/file", checksum=checksum)
+    corpus = corpora.CORPORA[name]
+    changed = replace(corpus, downloads=[source, *corpus.downloads[1:]])
+    monkeypatch.setitem(corpora.CORPORA, name, changed)
     present = put("ag_news/test.csv", news("test"))
 
     server.body = {"checksum": content + b" ", "cut": content[:99], "page": PAGE}[fault]
@@ -203,8 +217,8 @@ def test_a_bad_download_leaves_nothing_and_the_next_works(name, fault, server, m
 @pytest.mark.parametrize("name", DOWNLOADS)
 @pytest.mark.parametrize("content", [PAGE, b""])
 def test_a_wrong_file_saved_by_hand_is_named(name, content):
-    sources, key, _ = DOWNLOADS[name]
-    path = put(sources[key].name, content)
+    put("ag_news/test.csv", news("test"))  # so that nothing is left to download
+    path = put(source_of(name).name, content)
     with pytest.raises(InputError, match=f"{path.name}.*Replace the file"):
         fairssl.load_dataset(name)
 
@@ -212,8 +226,8 @@ def test_a_wrong_file_saved_by_hand_is_named(name, content):
 @pytest.mark.filterwarnings("ignore:.*(predicts one class|too small for their share)")
 @pytest.mark.parametrize("name", ["yahoo", "jigsaw-race"])
 def test_the_recipes_without_a_record_run(name):
-    sources, key, content = DOWNLOADS[name]
-    put(sources[key].name, content)
+    content = DOWNLOADS[name]
+    put(source_of(name).name, content)
     recipe = read_recipe(name)
     table = fairssl.compare(
         recipe.dataset, recipe.methods, n_labeled=20, seeds=1, settings=BRIEF, progress=False

@@ -1,22 +1,22 @@
-"""FACT for a binary task: each definition's gap, and the frontiers, before and after SSL."""
+"""An audit's FACT section: gaps and frontiers before and after SSL, as figures and in words."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from html import escape
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from fairssl.auditing.reading import Roles
+from fairssl.auditing.reading import AuditColumns
 from fairssl.benefit.columns import IfPresent, as_list
-from fairssl.benefit.experiments import join_names, rows_of_each
-from fairssl.benefit.intervals import CONFIDENCE
-from fairssl.benefit.wording import title
-from fairssl.errors import InputError, unknown_name
+from fairssl.benefit.reading import join_names, rows_of_each
+from fairssl.errors import InputError, shown, unknown_name
 from fairssl.fact import frontier, gaps
-from fairssl.fact.inputs import MOST_GROUPS
+from fairssl.fact.arguments import MOST_GROUPS
 from fairssl.fact.tensor import Tensor, of_rows
+from fairssl.reporting import CONFIDENCE, bullets, for_notebook, listed, title, wrapped
 from fairssl.tables.arguments import evident_positive
 from fairssl.tables.cells import as_class, tidy
 from fairssl.tables.cleaning import clean_floats
@@ -50,7 +50,7 @@ class Fairness:
 
 
 def assess(
-    table: pd.DataFrame, roles: Roles, pos_label: Any, exact: bool, notes: list[str]
+    table: pd.DataFrame, roles: AuditColumns, pos_label: Any, exact: bool, notes: list[str]
 ) -> list[Fairness]:
     """Apply FACT to each experiment of a cleaned table that has two classes."""
     experiment, settings = encode_together(table, roles.experiments, "experiments")
@@ -89,7 +89,7 @@ def assess(
 def assess_one(
     table: pd.DataFrame,
     setting: dict[str, Any],
-    roles: Roles,
+    roles: AuditColumns,
     positive: Any,
     both_ways: bool,
     notes: list[str],
@@ -146,7 +146,7 @@ def find_positives(classes: list, pos_label: Any, exact: bool) -> list:
     return named
 
 
-def choose_groups(table: pd.DataFrame, roles: Roles) -> list[str]:
+def choose_groups(table: pd.DataFrame, roles: AuditColumns) -> list[str]:
     """FACT compares the classes inside a group, so its groups must not be split by label."""
     unasked = isinstance(roles.identity, IfPresent)
     if roles.identity in table and not (unasked and roles.groups != ["group"]):
@@ -163,7 +163,9 @@ def read_selected(
     return (table[column] == positive).to_numpy()
 
 
-def read_scores(table: pd.DataFrame, roles: Roles, notes: list[str]) -> dict[str, np.ndarray]:
+def read_scores(
+    table: pd.DataFrame, roles: AuditColumns, notes: list[str]
+) -> dict[str, np.ndarray]:
     """Read both models' scores, or neither's: scores give a better frontier than labels do."""
     columns = {model: getattr(roles, f"{model}_score") for model in COMPARED}
     present = [name for name in columns.values() if name in table and not is_unused(table, name)]
@@ -237,3 +239,74 @@ def mean_frontiers(tensors: dict[str, list[Tensor]], measured: pd.DataFrame) -> 
                 )
         tables.append(pd.DataFrame({"definition": name, "tolerance": tolerances, **columns}))
     return pd.concat(tables, ignore_index=True)
+
+
+def heading_of(found: Fairness) -> str:
+    """Head the section."""
+    way = f", with {shown(found.positive)} as positive" * found.both_ways
+    return ": ".join(filter(None, [f"Group fairness (FACT){way}", title(found.setting)]))
+
+
+def gap_table(found: Fairness) -> pd.DataFrame:
+    """Each definition's gap in percentage points, with its interval."""
+    table = {}
+    for model in COMPARED:
+        figures = 100 * found.gaps[[model, f"{model}_low", f"{model}_high"]].to_numpy()
+        table[model] = [
+            "-" if np.isnan(gap) else f"{gap:.1f} ({low:.1f} to {high:.1f})"
+            for gap, low, high in figures
+        ]
+    names = [f"{name} ({short})" for short, name in found.gaps["name"].items()]
+    return pd.DataFrame(table, index=names).rename_axis(columns="gap, in points")
+
+
+def accuracy_table(found: Fairness) -> pd.DataFrame:
+    """Each model's accuracy, and the best that post-processing leaves with no gap at all."""
+    exact = found.frontiers.query("tolerance == 0").set_index("definition")[COMPARED]
+    errors = pd.concat([pd.DataFrame(found.errors, ["as it is"]), exact.rename("exact {}".format)])
+    return (1 - errors).map("{:.1%}".format).rename_axis(columns="accuracy")
+
+
+def remarks(found: Fairness) -> list[str]:
+    """What the figures rest on."""
+    used = "scores" if found.from_scores else "predicted labels"
+    columns = " and ".join(map(shown, found.grouped_by))
+    sentences = [
+        "The classes do not say which is positive, so FACT is reported both ways round; "
+        "pos_label= (--pos-label) picks one."
+        if found.both_ways
+        else f"The positive class is {shown(found.positive)}; pos_label= (--pos-label) changes it.",
+        f"A gap is the largest difference between two groups, by {columns}.",
+        f"Each exact accuracy is the best that post-processing the model's {used} can reach on "
+        "these same examples, so it is optimistic for new ones.",
+    ]
+    if found.losers:
+        sentences.insert(
+            0,
+            f"SSL clearly cost {listed(found.losers)} accuracy, overall or within a class. "
+            "A gap can close that way, so a smaller one need not be good news.",
+        )
+    if found.seeds > 1:
+        sentences.append(
+            f"Each figure is the mean of {found.seeds} seeds. The intervals allow for the noise of "
+            "the test examples, and for the differences between runs."
+        )
+    if omitted := list(dict.fromkeys(sum(found.gaps["omitted"], []))):
+        sentences.append(
+            f"Some rates of {listed(omitted)} have a zero denominator, and were left out "
+            "of the gaps that need them."
+        )
+    return sentences
+
+
+def as_text(found: Fairness) -> str:
+    """Lay the section out for a terminal."""
+    tables = [table(found).to_string() for table in (gap_table, accuracy_table)]
+    return "\n\n".join([heading_of(found), *tables, wrapped(remarks(found), "- ")])
+
+
+def as_html(found: Fairness) -> str:
+    """Lay it out for a notebook."""
+    tables = [table(found).to_html(border=0) for table in (gap_table, accuracy_table)]
+    heading = f"<p><strong>{escape(heading_of(found))}</strong></p>"
+    return for_notebook([heading, *tables, bullets(remarks(found))])

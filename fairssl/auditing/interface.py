@@ -11,16 +11,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairssl.archives import write_whole
-from fairssl.auditing import tradeoffs
-from fairssl.auditing.fairness import Fairness, assess
-from fairssl.auditing.reading import FACT_ROLES, Roles, clean, refuse_missing, request_for
-from fairssl.benefit.experiments import TOTALS_NOTE
-from fairssl.benefit.intervals import CONFIDENCE
+from fairssl.auditing.fairness import (
+    Fairness,
+    as_html,
+    as_text,
+    assess,
+)
+from fairssl.auditing.reading import FACT_COLUMNS, AuditColumns, clean, refuse_missing, request_for
 from fairssl.benefit.ratio import measure
-from fairssl.benefit.result import BenefitRatio, experiments
-from fairssl.benefit.wording import verdict
+from fairssl.benefit.reading import TOTALS_NOTE
+from fairssl.benefit.result import BenefitRatio, experiments, verdict
 from fairssl.errors import InputError, unknown_name
+from fairssl.reporting import CONFIDENCE
+from fairssl.storage import write_whole
 from fairssl.tables.columns import with_index_as_columns
 from fairssl.tables.files import read_table, select
 
@@ -60,13 +63,13 @@ class Audit(BenefitRatio):
         return stacked(self.fairness, [each.frontiers.set_index(levels) for each in self.fairness])
 
     def __str__(self) -> str:
-        return "\n\n".join([super().__str__(), *map(tradeoffs.as_text, self.fairness)])
+        return "\n\n".join([super().__str__(), *map(as_text, self.fairness)])
 
     def __repr__(self) -> str:
-        return "\n\n".join([super().__repr__(), *map(tradeoffs.as_text, self.fairness)])
+        return "\n\n".join([super().__repr__(), *map(as_text, self.fairness)])
 
     def _repr_html_(self) -> str:
-        return "".join([super()._repr_html_(), *map(tradeoffs.as_html, self.fairness)])
+        return "".join([super()._repr_html_(), *map(as_html, self.fairness)])
 
     def to_json(self) -> str:
         """Return what ``fairssl audit --json`` prints."""
@@ -146,10 +149,10 @@ def audit(
     -------
     Audit
     """
-    known = [field.name for field in fields(Roles)]
+    known = [field.name for field in fields(AuditColumns)]
     for name in columns.keys() - known:
         raise unknown_name("argument", name, known)
-    roles = Roles(**columns if fact else columns | dict.fromkeys(FACT_ROLES))
+    roles = AuditColumns(**columns if fact else columns | dict.fromkeys(FACT_COLUMNS))
     notes: list[str] = []
     if isinstance(source, pd.DataFrame):
         path, table = None, select(with_index_as_columns(source), request_for(roles, exact))

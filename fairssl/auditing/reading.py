@@ -8,21 +8,21 @@ from itertools import islice
 
 import pandas as pd
 
-from fairssl.benefit.columns import OPTIONAL_COLUMNS, SETTING_COLUMNS, Columns, IfPresent, as_list
-from fairssl.benefit.experiments import Layout
+from fairssl.benefit.columns import OPTIONAL_COLUMNS, Columns, IfPresent, as_list
 from fairssl.benefit.independence import is_telling
+from fairssl.benefit.reading import Layout
 from fairssl.errors import InputError, shown
 from fairssl.tables.cells import MISSING, as_class, as_count, as_name, folded, spelling, tidy
 from fairssl.tables.cleaning import Cells, clean_ids, holds_no_data, merge
-from fairssl.tables.columns import cell, check_columns
+from fairssl.tables.columns import SETTING_COLUMNS, cell, check_columns
 from fairssl.tables.delimited import Request
 
-FACT_ROLES = ["identity", "baseline_score", "semi_score"]
+FACT_COLUMNS = ["identity", "baseline_score", "semi_score"]
 MOST_SPARE = 20  # columns with no role and no telling name that are searched for repeats
 
 
 @dataclass(frozen=True)
-class Roles(Columns):
+class AuditColumns(Columns):
     """The keyword arguments of `fairssl.audit` that name columns."""
 
     identity: str | None = IfPresent("identity")
@@ -31,14 +31,14 @@ class Roles(Columns):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for role in FACT_ROLES:
+        for role in FACT_COLUMNS:
             if not isinstance(name := getattr(self, role), str | None):
                 raise InputError(f"`{role}` must be the name of one column, not {shown(name)}.")
 
     @property
     def for_fact(self) -> list[str]:
         """The columns that FACT would use. Those that are `IfPresent` may be missing."""
-        return [name for role in FACT_ROLES if (name := getattr(self, role)) is not None]
+        return [name for role in FACT_COLUMNS if (name := getattr(self, role)) is not None]
 
     @property
     def wanted(self) -> list[str]:
@@ -47,7 +47,7 @@ class Roles(Columns):
         return list(dict.fromkeys([*self.named, *map(str, optional)]))
 
 
-def request_for(roles: Roles, exact: bool) -> Request:
+def request_for(roles: AuditColumns, exact: bool) -> Request:
     """Ask for the audit's columns, and refuse a wrong choice of them by a table's first rows."""
 
     def check_start(table: pd.DataFrame) -> None:
@@ -57,7 +57,7 @@ def request_for(roles: Roles, exact: bool) -> Request:
     return Request(roles.wanted, lambda head: choose_columns(head, roles), check_start)
 
 
-def choose_columns(head: pd.DataFrame, roles: Roles) -> dict[str, int]:
+def choose_columns(head: pd.DataFrame, roles: AuditColumns) -> dict[str, int]:
     """Return the position of each column to read, under the name that `roles` uses for it."""
     written = [tidy(name) for name in head.columns]
     # A column that is spelt exactly right wins over one that differs in case.
@@ -86,7 +86,9 @@ def is_short(cells: pd.Series) -> bool:
     return not any(re.search(r"^-?\d*[.,]\d*[1-9]|^\[|.{60}", str(each)[:60]) for each in cells)
 
 
-def clean(table: pd.DataFrame, columns: Roles, exact: bool, notes: list[str]) -> pd.DataFrame:
+def clean(
+    table: pd.DataFrame, columns: AuditColumns, exact: bool, notes: list[str]
+) -> pd.DataFrame:
     """Drop the rows that hold no data, and give each column's cells their meaning."""
     columns = columns.settled(list(table.columns))
     names = [*columns.named, *SETTING_COLUMNS, *as_list(columns.identity)]

@@ -13,12 +13,18 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from fairssl import plots
-from fairssl.auditing import tradeoffs
-from fairssl.auditing.fairness import COMPARED, Fairness
-from fairssl.benefit import wording
-from fairssl.benefit.result import BenefitRatio, experiments
+from fairssl.auditing.fairness import (
+    COMPARED,
+    Fairness,
+    accuracy_table,
+    gap_table,
+    heading_of,
+    remarks,
+)
+from fairssl.benefit.result import BenefitRatio, experiments, readable, verdict
 from fairssl.errors import printable
 from fairssl.plots.style import height_of_rows
+from fairssl.reporting import title
 
 MOST_ROWS = 40  # groups in a plot that gives each a row
 MOST_PLOTTED = 12  # experiments that get plots
@@ -28,18 +34,18 @@ def render(result: BenefitRatio, source: Path | None, fairness: Sequence[Fairnes
     """Write the page. Jinja escapes every name that comes from the user."""
     sections = [
         {
-            "title": wording.title(setting),
-            "verdict": wording.verdict(part),
-            "tables": [wording.readable(part)],
+            "title": title(setting),
+            "verdict": verdict(part),
+            "tables": [readable(part)],
             "figures": figures(part) if position < MOST_PLOTTED else [],
         }
         for position, (setting, part) in enumerate(experiments(result))
     ]
     sections += [
         {
-            "title": tradeoffs.title(found),
-            "verdict": tradeoffs.remarks(found),
-            "tables": [tradeoffs.gap_table(found), tradeoffs.accuracy_table(found)],
+            "title": heading_of(found),
+            "verdict": remarks(found),
+            "tables": [gap_table(found), accuracy_table(found)],
             "figures": frontier_figures(found) if position < MOST_PLOTTED else [],
         }
         for position, found in enumerate(fairness)

@@ -16,9 +16,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from fairssl.benefit.columns import MODELS
 from fairssl.benefit.estimates import ROUNDING
 from fairssl.errors import InputError, unknown_name
+from fairssl.tables.columns import MODELS
 
 STATISTICS = ["mean accuracy", "spread of accuracies", "mean ratio", "spread of ratios"]
 DRAWS = 1000

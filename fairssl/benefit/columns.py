@@ -8,19 +8,10 @@ from typing import Literal, Self, TypeAlias
 import pandas as pd
 
 from fairssl.errors import InputError, shown
-from fairssl.tables.columns import (
-    check_columns,
-    check_rows,
-    count_distinct,
-    encode_together,
-    factorize,
-)
 
-MODELS = ["baseline", "semi", "ideal"]
-# The columns that tell the experiments in one table apart.
-SETTING_COLUMNS = ["method", "n_labeled", "treatment"]
 # The columns that are used under these names if the table has them.
 OPTIONAL_COLUMNS = ["seed", "example", "n"]
+Proxy: TypeAlias = float | str | Mapping | pd.Series
 
 
 class IfPresent(str):
@@ -28,7 +19,6 @@ class IfPresent(str):
 
 
 IDEAL = IfPresent("ideal")
-Proxy: TypeAlias = float | str | Mapping | pd.Series
 
 
 @dataclass(frozen=True)
@@ -102,38 +92,3 @@ def as_list(names: str | Sequence[str] | None) -> list:
     if names is None:
         return []
     return list(dict.fromkeys(names)) if pd.api.types.is_list_like(names) else [names]
-
-
-def check_frame(table: object) -> None:
-    """Refuse an argument that is not a DataFrame with rows."""
-    if not isinstance(table, pd.DataFrame):
-        raise InputError(
-            f"The table must be a pandas DataFrame, not {type(table).__name__}. "
-            "To read a file, use fairssl.audit or fairssl.load_record."
-        )
-    if len(table) == 0:
-        raise InputError("The table has no rows. Did a query match nothing?")
-
-
-def check_table(table: pd.DataFrame, columns: Sequence[str], by: Sequence[str]) -> None:
-    """Refuse missing columns, and experiments that `by` would pool."""
-    if len(table) == 0:
-        raise InputError("The table has no rows.")
-    check_rows(len(table))
-    settings = [name for name in SETTING_COLUMNS if name in table and name not in [*columns, *by]]
-    check_columns(list(table.columns), [*columns, *by, *settings])
-    if not settings:
-        return
-
-    experiment, names = encode_together(table, by, "experiments")
-    mixed = []
-    for setting in settings:
-        codes = factorize(table, setting)[0] + 1
-        if count_distinct(experiment, codes) > len(names):
-            mixed.append(setting)
-    if mixed:
-        flags = " ".join(f"--by {name}" for name in [*by, *mixed])
-        raise InputError(
-            f"The table mixes several values of {' and '.join(mixed)}. Select one, or split it "
-            f"with by={[*by, *mixed]} (on the command line, {flags})."
-        )

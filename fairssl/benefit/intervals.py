@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import chdtri, stdtr, stdtrit
 
 from fairssl.benefit.estimates import ROUNDING, Estimates, variance_of, without_negative_variance
+from fairssl.reporting import CONFIDENCE
 
-CONFIDENCE = 0.95
 MANY = 1e9  # degrees of freedom that stand for infinitely many
 
 
@@ -23,7 +23,7 @@ class Means:
     least_margin: np.ndarray  # [sets]
 
 
-def by_group(estimates: Estimates, *weights: np.ndarray) -> Means:
+def within_groups(estimates: Estimates, *weights: np.ndarray) -> Means:
     """Form k weighted sums of each group's accuracies, such as its gain and its room."""
     rows = np.array(weights)  # [k, 3]
     return Means(

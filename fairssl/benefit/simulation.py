@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from fairssl.benefit.columns import MODELS
+from fairssl.tables.columns import MODELS
 
 
 def simulate(

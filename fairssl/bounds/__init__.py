@@ -5,20 +5,18 @@ bounds do not hold as stated, and are here to be studied. Arguments broadcast as
 in NumPy, and no bound is clipped: one above 1 promises nothing.
 """
 
-from fairssl.bounds.published import (
+from fairssl.bounds.theorems import (
     benefit_ratio_proxy,
+    finite_class_bound,
+    held_out_bound,
     hoeffding_margin,
     label_noise,
     noisy_risk_bound,
     published_risk_gap_bounds,
-    semi_supervised_bound,
-    supervised_bound,
-)
-from fairssl.bounds.repaired import (
-    finite_class_bound,
-    held_out_bound,
     risk_gap_bounds,
+    semi_supervised_bound,
     student_bound,
+    supervised_bound,
     vc_bound,
 )
 

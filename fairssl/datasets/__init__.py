@@ -8,14 +8,12 @@ import pandas as pd
 
 from fairssl.datasets.arrays import from_archive
 from fairssl.datasets.cifar import cifar10, cifar100
+from fairssl.datasets.corpora import CORPORA, load_corpus
 from fairssl.datasets.dataset import Dataset
-from fairssl.datasets.embedded import digits, gaussians, gaussians_table, synthetic, synthetic_text
-from fairssl.datasets.folders import from_image_folder
-from fairssl.datasets.hatexplain import hatexplain_posts
-from fairssl.datasets.jigsaw import jigsaw_comments
+from fairssl.datasets.images import from_image_folder
+from fairssl.datasets.offline import digits, gaussians, gaussians_table, synthetic, synthetic_text
 from fairssl.datasets.tabular import adult, adult_table, compas, compas_table
-from fairssl.datasets.text_files import from_text_file
-from fairssl.datasets.topics import ag_news, yahoo
+from fairssl.datasets.texts import from_text_file
 from fairssl.errors import InputError, unknown_name
 
 BUILT_IN: dict[str, Callable[[], Dataset]] = {
@@ -28,11 +26,7 @@ BUILT_IN: dict[str, Callable[[], Dataset]] = {
     "synthetic-unbiased": partial(gaussians, biased=False),
     "synthetic-biased": partial(gaussians, biased=True),
     "synthetic-text": synthetic_text,
-    "ag_news": ag_news,
-    "yahoo": yahoo,
-    "jigsaw": partial(jigsaw_comments, "gender"),
-    "jigsaw-race": partial(jigsaw_comments, "race"),
-    "hatexplain": hatexplain_posts,
+    **{name: partial(load_corpus, name) for name in CORPORA},
 }
 TABLES: dict[str, Callable[[], pd.DataFrame]] = {
     "adult": adult_table,

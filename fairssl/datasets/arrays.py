@@ -8,10 +8,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fairssl.archives import read_arrays
 from fairssl.datasets.dataset import Dataset, hold_out
-from fairssl.datasets.images import as_bytes
 from fairssl.errors import InputError, shortened, shown, unknown_name
+from fairssl.storage import read_arrays
 from fairssl.tables.arguments import check_order, read_categories
 from fairssl.tables.columns import refuse_measurements
 from fairssl.tables.copies import copy_keys
@@ -183,3 +182,19 @@ def as_examples(inputs: ArrayLike) -> np.ndarray:
         row = np.argwhere(~np.isfinite(values))[0, 0]
         raise InputError(f"The inputs have a missing or infinite value in row {row}.")
     return np.ascontiguousarray(values) if values.ndim == 2 else as_bytes(values)
+
+
+def as_bytes(pixels: np.ndarray) -> np.ndarray:
+    """Take whole numbers from 0 to 255, or floats from 0 to 1."""
+    low, high = pixels.min(), pixels.max()
+    if pixels.dtype != np.uint8 and (low < 0 or high > 255 or (high > 1 and (pixels % 1).any())):
+        raise InputError(
+            f"Pixels run from {low:g} to {high:g}. Give whole numbers from 0 to 255, or floats "
+            "from 0 to 1."
+        )
+    full = 1 if high <= 1 else 255
+    if 0 < high <= full / 8:  # all but black, as a 4-bit scan would be
+        full = high
+    return np.ascontiguousarray(
+        pixels if full == 255 else (pixels * (255 / full)).round(), np.uint8
+    )

@@ -9,8 +9,8 @@ from typing import Any
 
 import torch
 
-from fairssl.archives import write_whole
 from fairssl.experiments.plan import Fit
+from fairssl.storage import write_whole
 from fairssl.training.precision import precision_of
 
 # It is part of the checksum, so a checkpoint with another layout counts as damaged.

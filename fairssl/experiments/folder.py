@@ -17,11 +17,11 @@ from typing import Any
 
 import numpy as np
 
-from fairssl.archives import read_arrays, write_arrays, write_whole
 from fairssl.datasets import Dataset
 from fairssl.errors import InputError
 from fairssl.experiments.plan import Comparison, key_of
 from fairssl.experiments.recipes import Recipe
+from fairssl.storage import read_arrays, write_arrays, write_whole
 
 FORMAT = 1
 SUMMARY = "summary.json"  # the index of the other kind of record

@@ -7,12 +7,12 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
-from fairssl.archives import folder_checksum
 from fairssl.datasets.splits import Budget, Shares, total
 from fairssl.experiments.presets import ROLES
 from fairssl.experiments.recipes import Recipe
 from fairssl.experiments.treatments import TREATMENTS, UNTREATED, Treatment
 from fairssl.settings import VERSIONS, Correction, Training, model_and_prompt
+from fairssl.storage import folder_checksum
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from fairssl.archives import locked
 from fairssl.datasets import Dataset, load_dataset
 from fairssl.datasets.splits import total
 from fairssl.errors import InputError, TrainingError, shortened
@@ -29,6 +28,7 @@ from fairssl.experiments.recipes import Recipe
 from fairssl.experiments.suitability import check_suits
 from fairssl.experiments.treatments import UNTREATED
 from fairssl.experiments.workers import Ended, train_in_processes, train_in_turn
+from fairssl.storage import locked
 from fairssl.training.devices import choose_device, device_name
 
 

@@ -2,11 +2,9 @@
 
 from typing import TYPE_CHECKING, Any
 
-from fairssl.fact.forms import matrix
-from fairssl.fact.frontiers import frontier
 from fairssl.fact.measuring import gaps
-from fairssl.fact.published import lafop, lafop_frontier
-from fairssl.fact.solving import compatibility, solve
+from fairssl.fact.published import lafop, lafop_frontier, matrix
+from fairssl.fact.solving import compatibility, frontier, solve
 from fairssl.fact.tensor import Tensor
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from fairssl.errors import InputError, shown, unknown_name
-from fairssl.fact.inputs import as_numbers
+from fairssl.fact.arguments import as_numbers
 
 CELLS = ["TP", "FN", "FP", "TN"]
 Names: TypeAlias = str | Sequence[str]

@@ -6,9 +6,9 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 
-from fairssl.benefit.intervals import CONFIDENCE
 from fairssl.fact.definitions import DEFINITIONS, Chosen, Mean, Names, Pair, Rate, choose
 from fairssl.fact.tensor import Tensor, check_tensor, class_totals
+from fairssl.reporting import CONFIDENCE
 
 
 def gaps(

@@ -12,16 +12,19 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fairssl.errors import InputError, unknown_name
-from fairssl.fact import inputs
-from fairssl.fact.coins import Coins
+from fairssl.fact.arguments import (
+    as_number,
+    read_classes,
+    read_groups,
+    unclear_positive,
+)
 from fairssl.fact.definitions import EITHER_WAY, Names, Pair, short_names
+from fairssl.fact.estimators import Response, fitted, folds_of, out_of_fold, trained
 from fairssl.fact.measuring import gaps_of
-from fairssl.fact.responses import Response, fitted
-from fairssl.fact.rules import chances, rules_for
+from fairssl.fact.rules import Coins, chances, rules_for
 from fairssl.fact.solution import cautions
 from fairssl.fact.solving import solve
 from fairssl.fact.tensor import Tensor, of_rows
-from fairssl.fact.training import folds_of, out_of_fold, trained
 from fairssl.tables.arguments import (
     as_column,
     check_order,
@@ -127,16 +130,16 @@ class PostProcessor(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     ) -> "PostProcessor":
         """Fit the rules. Definitions that cannot be met together raise an `InputError`."""
         names = short_names(self.definitions)  # these checks come before any training
-        inputs.as_number(self.tolerance, "tolerance", most=1)
+        as_number(self.tolerance, "tolerance", most=1)
         if y is None:
             raise InputError("PostProcessor requires y to be passed, but the target y is None.")
         check_order(X=X, y=y, sensitive_features=sensitive_features, sample_weight=sample_weight)
         either_way = set(names) <= EITHER_WAY and not self.min_selection
-        (actual,), positive = inputs.read_classes({"y": y}, self.pos_label, either_way)
+        (actual,), positive = read_classes({"y": y}, self.pos_label, either_way)
         if actual.all() or not actual.any():
             raise InputError("`y` has only one class. Fitting needs examples of both.")
         given = self._groups(X, sensitive_features)
-        codes, groups = inputs.read_groups(given, len(actual))
+        codes, groups = read_groups(given, len(actual))
         weights = None if sample_weight is None else read_weights(sample_weight, len(actual))
 
         model = fitted(self.estimator) if self.prefit else trained(self.estimator, X, y, weights)
@@ -196,7 +199,7 @@ class PostProcessor(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         """The expected counts on these examples, which involve no random draw."""
         check_is_fitted(self)
         if self.pos_label is None and evident_positive(self._response.classes) is None:
-            raise inputs.unclear_positive(self._response.classes)
+            raise unclear_positive(self._response.classes)
         return self._tensor(X, y, sensitive_features, sample_weight)
 
     def score(
@@ -230,7 +233,7 @@ class PostProcessor(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         given = self._groups(X, sensitive_features)
         if isinstance(given, pd.DataFrame) and set(given) == set(self._group_columns):
             given = given[list(dict.fromkeys(self._group_columns))]  # in the order that `fit` saw
-        codes, groups = inputs.read_groups(given, len(scores), known=True)
+        codes, groups = read_groups(given, len(scores), known=True)
         rule_codes, known = self.rules_.index.factorize()
         code_of = {group: code for code, group in enumerate(known)}
         selected = np.empty(len(scores))

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fairssl.errors import InputError, shown
+from fairssl.fact.arguments import as_number
 from fairssl.fact.definitions import SELECTION
-from fairssl.fact.inputs import as_number
 from fairssl.fact.regions import Region
 from fairssl.fact.tensor import Tensor, class_totals, from_rates, of_labels, perfect
 

@@ -1,23 +1,213 @@
-"""LAFOP as published, in which unfairness is a norm of A z and not a gap in rates."""
+"""FACT as published: definitions as matrices, and LAFOP, whose unfairness is a norm of A z.
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+Each row of A z adds its square to the unfairness. A square lies above its tangents, so a
+linear programme with a few tangents gives a lower bound. We add a tangent wherever the
+answer undercuts the true square, until it no longer does (Kelley's cutting planes).
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
 from fairssl.errors import InputError, unknown_name
-from fairssl.fact.definitions import Chosen, Names, Pair, choose, short_names
-from fairssl.fact.forms import forms
-from fairssl.fact.frontiers import MOST_POINTS, columns_of
-from fairssl.fact.inputs import as_count, as_number, as_numbers
-from fairssl.fact.norms import NormProblem
+from fairssl.fact.arguments import as_count, as_number, as_numbers
+from fairssl.fact.definitions import CELLS, Chosen, Names, Pair, Rate, choose, short_names
+from fairssl.fact.programme import ERRORS, Programme
 from fairssl.fact.search import NOTHING, Optimum
 from fairssl.fact.solution import Solution, smallest_conflict
+from fairssl.fact.solving import MOST_POINTS, columns_of
 from fairssl.fact.tensor import Tensor, check_tensor, error_of
+
+MOST_GROUPS = 20  # there is a form for every pair of them
+SCALES = {"product": np.prod, "minimum": np.min, "none": lambda sizes: 1}
+
+UNDERCUT = 1e-9  # that a row may keep, in units in which the whole unfairness is about 1
+ZERO = 1e-10  # a smaller entry of A z is rounding
+MOST_ROUNDS = 500
 
 POWERS = {"squared": 2, "absolute": 1}
 DECADES = {"squared": 6, "absolute": 4}  # that a frontier spans
+
+
+def matrix(
+    tensor: Tensor, definitions: Names, *, scores: Pair = None, weights: Pair = None
+) -> pd.DataFrame:
+    """Write definitions as matrices that act on ``tensor.z``.
+
+    Linear definitions give A, and hold when ``A @ z`` is zero. A has a row for each
+    rate and pair of groups, so that its norm does not depend on the groups' order.
+    CG has a row for each rate and group.
+
+    Quadratic definitions give a symmetric B for each rate and pair, one below the
+    other, and hold when each ``z @ B @ z / 2`` is zero.
+
+    Parameters
+    ----------
+    tensor
+        With at most 20 groups.
+    definitions
+        All linear, or all quadratic.
+    scores, weights
+        As in `solve`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        With a column for each group and cell.
+    """
+    check_tensor(tensor)
+    chosen = choose(definitions, tensor.counts, scores, weights)
+    rates = [rate for each in chosen.values() for rate in each]
+    if len({rate.is_quadratic for rate in rates}) > 1:
+        raise InputError("Ask for the linear and the quadratic definitions separately.")
+    cells = pd.MultiIndex.from_product([tensor.groups, CELLS], names=["group", "cell"])
+    named = [
+        (f"{rate.name}: {' - '.join(map(str, tensor.groups[list(who)]))}", form)
+        for rate in rates
+        for who, form in forms(tensor, rate)
+    ]
+    names, values = [name for name, _ in named], np.array([form for _, form in named])
+    if rates[0].is_quadratic:
+        rows = [(name, *cell) for name in names for cell in cells]
+        index = pd.MultiIndex.from_tuples(rows, names=["form", *cells.names])
+    else:
+        index = pd.Index(names, name="form")
+    return pd.DataFrame(values.reshape(-1, len(cells)) + 0.0, index, cells)  # + 0.0 drops a -0
+
+
+def forms(tensor: Tensor, rate: Rate) -> Iterator[tuple[tuple[int, ...], np.ndarray]]:
+    """Yield the groups that each form of a rate concerns, and the form."""
+    groups = len(tensor.groups)
+    if groups > MOST_GROUPS:
+        raise InputError(
+            f"The published matrices take at most {MOST_GROUPS} groups, not {groups:,}. "
+            "Use `solve` or `frontier`, which need none."
+        )
+    shares, mean = tensor.z.reshape(-1, 4), rate.means[0]
+
+    def placed(group: int, weights: np.ndarray) -> np.ndarray:
+        return np.kron(np.eye(groups)[group], weights)
+
+    if rate.target is not None:
+        for group in range(groups):
+            yield (group,), placed(group, mean.values - rate.target * mean.among)
+    elif rate.is_quadratic:
+        for a, b in combinations(range(groups), 2):
+            # Equal fractions, with the denominators multiplied across.
+            form = np.outer(placed(a, mean.values), placed(b, mean.among))
+            form -= np.outer(placed(b, mean.values), placed(a, mean.among))
+            yield (a, b), form + form.T
+    else:
+        weights, sizes = rate.weights(shares), mean.sizes(shares)
+        for a, b in combinations(np.flatnonzero(~np.isnan(rate.of(shares))).tolist(), 2):
+            difference = placed(a, weights[a]) - placed(b, weights[b])
+            yield (a, b), SCALES[rate.scale](sizes[[a, b]]) * difference  # type: ignore[operator]
+
+
+@dataclass(frozen=True)
+class NormProblem:
+    """The three forms of LAFOP. Each returns counts, or None if it is infeasible."""
+
+    tensor: Tensor
+    chosen: Chosen
+    rows: dict[str, np.ndarray]
+    power: int
+    model_specific: bool
+    min_selection: float
+
+    @property
+    def matrix(self) -> np.ndarray:
+        """A."""
+        return np.concatenate([self.rows[name] for name in self.chosen])
+
+    def unfairness(self, counts: np.ndarray) -> float:
+        """The norm of A z."""
+        entries = np.abs(self.matrix @ counts.ravel() / counts.sum())
+        return float(np.sum(entries[entries > ZERO] ** self.power))
+
+    def solution(self, counts: np.ndarray) -> Solution:
+        """Wrap counts. They solve a relaxation, so their error is its own lower bound."""
+        epsilon = self.unfairness(counts)
+        return Solution.of(self.chosen, self.tensor, counts, error_of(counts), epsilon)
+
+    def constrained(self, epsilon: float) -> np.ndarray | None:
+        """The least error with unfairness at most `epsilon`."""
+        tangents = Tangents(
+            self, self.matrix, unit=min(epsilon, len(self.matrix)) ** (1 / self.power)
+        )
+        tangents.programme.add_rows(tangents.heights[None], 1.0, -np.inf, 1 + UNDERCUT)
+        return tangents.solve()
+
+    def regularised(self, penalties: dict[str, float]) -> np.ndarray:
+        """The least error plus penalties."""
+        top = max(penalties.values()) or 1.0
+        root = 1 / self.power
+        rows = [self.rows[name] * (penalties[name] / top) ** root for name in self.chosen]
+        tangents = Tangents(self, np.concatenate(rows), unit=top**-root)
+        tangents.programme.set_costs(tangents.heights, 1.0)
+        counts = tangents.solve()
+        assert counts is not None  # nothing constrains it
+        return counts
+
+    def fairest(self, max_error: float) -> np.ndarray | None:
+        """The least unfairness with an error of at most `max_error`."""
+        counts, unit = None, 1.0
+        # The absolute norm is a plain linear programme, and shows the scale of the squared one.
+        for problem in [replace(self, power=power) for power in range(1, self.power + 1)]:
+            tangents = Tangents(problem, self.matrix, unit)
+            programme = tangents.programme
+            slopes, offset = programme.in_everybody(np.tile(ERRORS, len(self.tensor.groups)))
+            programme.add_rows(programme.rates.reshape(1, -1), slopes, -np.inf, max_error - offset)
+            programme.set_costs(programme.rates.ravel(), 0.0)
+            programme.set_costs(tangents.heights, 1.0)
+            if (counts := tangents.solve()) is None or not (unit := problem.unfairness(counts)):
+                break
+        return counts
+
+    def least_unfairness(self) -> float:
+        """Where the frontier halts."""
+        counts = self.fairest(1.0)
+        assert counts is not None  # no error is above 1
+        return self.unfairness(counts)
+
+
+class Tangents:
+    """A programme with an unknown for each entry of A z, in `unit`s, and a height above it."""
+
+    def __init__(self, problem: NormProblem, matrix: np.ndarray, unit: float) -> None:
+        self.power, count = problem.power, len(matrix)
+        programme = Programme(problem.tensor, problem.model_specific, problem.min_selection)
+        self.programme, self.entries = programme, programme.add_columns(count, -np.inf, np.inf)
+        self.heights = programme.add_columns(count, 0, np.inf)
+        slopes, offsets = programme.in_everybody(matrix)
+        columns = np.column_stack([np.tile(programme.rates.ravel(), (count, 1)), self.entries])
+        slopes = np.column_stack([slopes, np.full(count, -unit)])
+        programme.add_rows(columns, slopes, -offsets, -offsets)
+        for side in (-1.0, 1.0):
+            self.add(np.arange(count), np.full(count, side))
+
+    def add(self, rows: np.ndarray, points: np.ndarray) -> None:
+        """Keep each height above the tangent at a point."""
+        values = np.abs(points) ** self.power
+        slopes = self.power * values / points
+        columns = np.column_stack([self.heights[rows], self.entries[rows]])
+        weights = np.column_stack([np.ones(len(rows)), -slopes])
+        self.programme.add_rows(columns, weights, values - slopes * points, np.inf)
+
+    def solve(self) -> np.ndarray | None:
+        """Add tangents until the heights are true."""
+        for _ in range(MOST_ROUNDS):
+            if (unknowns := self.programme.solve()) is None:
+                return None
+            points, heights = unknowns[self.entries], unknowns[self.heights]
+            low = np.flatnonzero(np.abs(points) ** self.power - heights > UNDERCUT * (1 + heights))
+            if not len(low):
+                return self.programme.counts(unknowns)
+            self.add(low, points[low])
+        raise ArithmeticError(f"LAFOP did not converge in {MOST_ROUNDS} rounds.")
 
 
 def lafop(

@@ -8,11 +8,11 @@ from textwrap import fill
 import numpy as np
 import pandas as pd
 
-from fairssl.benefit.wording import listed
 from fairssl.errors import printable
 from fairssl.fact.definitions import SELECTION, Chosen, rates_of
 from fairssl.fact.measuring import gap
 from fairssl.fact.tensor import Tensor, with_counts
+from fairssl.reporting import listed
 
 
 @dataclass(frozen=True, eq=False, repr=False)

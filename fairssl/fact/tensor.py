@@ -9,11 +9,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from fairssl.benefit.result import for_notebook
 from fairssl.errors import InputError, printable, shown
-from fairssl.fact import inputs
+from fairssl.fact.arguments import (
+    as_groups,
+    as_numbers,
+    read_classes,
+    read_groups,
+)
 from fairssl.fact.definitions import CELLS, PLAIN_RATES
 from fairssl.fact.regions import Histogram, Region, region
+from fairssl.reporting import for_notebook
 from fairssl.tables.arguments import are_head_counts, check_order, read_numbers, read_weights
 from fairssl.tables.cells import MAYBE_TOTAL, TOTAL
 from fairssl.tables.columns import combine, matching, owners, sums_of_products
@@ -92,8 +97,8 @@ class Tensor:
         """
         columns = {"y_true": y_true, "y_pred": y_pred}
         check_order(**columns, sensitive_features=sensitive_features, sample_weight=sample_weight)
-        (actual, predicted), _ = inputs.read_classes(columns, pos_label)
-        codes, groups = inputs.read_groups(sensitive_features, len(actual))
+        (actual, predicted), _ = read_classes(columns, pos_label)
+        codes, groups = read_groups(sensitive_features, len(actual))
         return of_rows(groups, codes, actual, predicted, None, sample_weight, head_counts)
 
     @classmethod
@@ -116,12 +121,12 @@ class Tensor:
         """
         columns = {"y_true": y_true, "y_score": y_score}
         check_order(**columns, sensitive_features=sensitive_features, sample_weight=sample_weight)
-        (actual,), _ = inputs.read_classes({"y_true": y_true}, pos_label)
+        (actual,), _ = read_classes({"y_true": y_true}, pos_label)
         scores = read_numbers(y_score, "y_score", len(actual))
         if threshold is None:
             check_probabilities(scores, actual)
         (cut,) = read_numbers([0.5 if threshold is None else threshold], "threshold")
-        codes, groups = inputs.read_groups(sensitive_features, len(actual))
+        codes, groups = read_groups(sensitive_features, len(actual))
         return of_rows(groups, codes, actual, scores >= cut, scores, sample_weight, head_counts)
 
     @property
@@ -201,14 +206,14 @@ def read_counts(given: Any, columns: list[str]) -> tuple[pd.Index, np.ndarray]:
         given = dict(table.iterrows())
     if not isinstance(given, Mapping) or not given:
         raise InputError(f"Give the counts as a dictionary from each group to its {layout}.")
-    groups, rows = inputs.as_groups(list(given)), []
+    groups, rows = as_groups(list(given)), []
     for group, values in given.items():
         if hasattr(values, "items"):  # counts with names are read by name
             named = {str(name).lower(): value for name, value in values.items()}
             if not all(name.lower() in named for name in columns):
                 raise InputError(f"The counts of group {shown(group)} must be named {layout}.")
             values = [named[name.lower()] for name in columns]
-        rows.append(inputs.as_numbers(values, f"counts[{shown(group)}]"))
+        rows.append(as_numbers(values, f"counts[{shown(group)}]"))
         if len(rows[-1]) != len(columns):
             raise InputError(f"Group {shown(group)} has {len(rows[-1])} counts. Give {layout}.")
     if groups.hasnans:

@@ -1,4 +1,4 @@
-"""FACT's frontiers, with trained models laid over them."""
+"""Figures of FACT: frontiers, the regions that groups can reach, and the price of each pair."""
 
 from collections.abc import Mapping
 from itertools import cycle
@@ -7,13 +7,28 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 from numpy.typing import ArrayLike
 
 from fairssl.errors import InputError
-from fairssl.plots.style import INK, MARKERS, PALETTE, as_percent, as_text, axes_or_new
+from fairssl.fact.definitions import FPR, TPR
+from fairssl.fact.solution import Solution
+from fairssl.fact.tensor import Tensor, check_tensor
+from fairssl.plots.style import (
+    INK,
+    MARKERS,
+    PALE,
+    PALETTE,
+    VERMILION,
+    as_percent,
+    as_text,
+    axes_or_new,
+)
 
 DASHES = ["-", "--", "-.", ":"]
 LONGEST_ENTRY = 48  # characters, in the legend
+
+MOST_NAMED = 12
 
 
 def frontiers(
@@ -103,3 +118,83 @@ def as_pairs(name: str, pairs: ArrayLike) -> np.ndarray:
     except (TypeError, ValueError):
         pass
     raise InputError(f"The model {name!r} needs a (gap, accuracy) pair, or a list of them.")
+
+
+def feasible_regions(
+    tensor: Tensor, solution: Solution | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draw each group's reachable (FPR, TPR) pairs, with a point for the model as it is.
+
+    A class that a group lacks is drawn at the rate zero.
+
+    Parameters
+    ----------
+    tensor
+        From labels, the regions are parallelograms; from scores, ROC hulls.
+    solution
+        A result of `fact.solve`, whose rates are marked with stars.
+    ax
+        Where to draw.
+    """
+    check_tensor(tensor)
+    if not isinstance(solution, Solution | None):
+        raise InputError(
+            f"`solution` must come from fact.solve, not be a {type(solution).__name__}."
+        )
+    best = solution and solution.tensor
+    if best and not best.groups.equals(tensor.groups):
+        raise InputError("The solution is for other groups than the tensor's.")
+    ax = axes_or_new(ax, size=(5.0, 4.8))
+    ax.plot([0, 1], [0, 1], color=PALE, linewidth=0.8)
+    starts, ends = points(tensor), points(best or tensor)
+    styles = zip(tensor.regions, cycle(PALETTE), cycle(MARKERS))
+    for position, (region, colour, marker) in enumerate(styles):
+        ax.fill(*region.outline[:, ::-1].T, facecolor=to_rgba(colour, 0.1), edgecolor=colour)
+        name = as_text(tensor.groups[position]) if len(tensor.groups) <= MOST_NAMED else None
+        ax.plot(*starts[position], marker, color=colour, label=name, zorder=3)
+        if best:
+            ax.plot(*np.c_[starts[position], ends[position]], ":", color=colour)
+    if best:
+        ax.plot(*ends.T, "*", color=INK, markersize=9, label="solution", zorder=4)
+    ax.set(xlabel="False positive rate", ylabel="True positive rate", aspect="equal")
+    if ax.get_legend_handles_labels()[0]:
+        ax.legend(loc="lower right", fontsize=9, frameon=True, edgecolor="white")
+    return ax
+
+
+def points(tensor: Tensor) -> np.ndarray:
+    """Each group's (FPR, TPR)."""
+    return np.nan_to_num(np.c_[FPR.of(tensor.counts), TPR.of(tensor.counts)])
+
+
+def compatibility_table(errors: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """Write each pair's least error, in percent, in a shaded table. A cross means infeasible.
+
+    Parameters
+    ----------
+    errors
+        A table from `fact.compatibility`.
+    ax
+        Where to draw.
+    """
+    if not isinstance(errors, pd.DataFrame) or not errors.index.equals(errors.columns):
+        raise InputError("Give the square table that fact.compatibility returns.")
+    count = len(errors)
+    ax = axes_or_new(ax, size=(1.6 + 0.45 * count, 1.2 + 0.38 * count))
+    values = np.where(np.tri(count, dtype=bool), 100 * errors.to_numpy(float), np.nan)
+    least, most = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
+    shades = (values - least) / max(most - least, 1)  # a range of rounding noise stays pale
+    ax.imshow(shades, cmap="Blues", vmin=-0.1, vmax=1.1, aspect="auto")
+    for row, column in np.transpose(np.tril_indices(count)).tolist():
+        if np.isnan(value := values[row, column]):
+            text, colour, size = "×", VERMILION, 15.0
+        else:
+            text, colour, size = f"{value:.1f}", "white" if shades[row, column] > 0.6 else INK, 9.5
+        ax.text(column, row, text, color=colour, size=size, ha="center", va="center")
+    names = [as_text(name) for name in errors.index]
+    ax.set_xticks(range(count), names, size=9.5)
+    ax.set_yticks(range(count), names, size=9.5)
+    ax.tick_params(length=0)
+    ax.spines[:].set_visible(False)
+    ax.set_xlabel("Least error in percent; × is infeasible")
+    return ax

@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from fairssl.archives import read_arrays, write_arrays, write_whole
 from fairssl.errors import InputError, unknown_name
 from fairssl.experiments.folder import FORMAT, SUMMARY, read_json
+from fairssl.storage import read_arrays, write_arrays, write_whole
 
 REDO = "Run the recipe again with this folder as its output."
 

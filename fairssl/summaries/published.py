@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from fairssl.datasets.cifar100_classes import COARSE_OF
+from fairssl.datasets.cifar import COARSE_OF
 from fairssl.datasets.published_logs import Log
 
 LAST = 10  # evaluations that make the score at the end of a run

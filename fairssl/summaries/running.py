@@ -12,13 +12,13 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from fairssl.archives import locked
 from fairssl.datasets import load_table
 from fairssl.datasets.published_logs import published_logs
 from fairssl.errors import InputError, unknown_name
 from fairssl.experiments.folder import versions
-from fairssl.fact.inputs import read_groups
+from fairssl.fact.arguments import read_groups
 from fairssl.fact.tensor import of_rows
+from fairssl.storage import locked
 from fairssl.summaries.classifiers import CLASSIFIERS, Sample
 from fairssl.summaries.folder import check_folder, write_summary
 from fairssl.summaries.published import summarise_logs

@@ -16,6 +16,10 @@ ID_ADVICE = "The usual cause is a column of IDs or measurements. Name a column o
 PROBABILITIES = "Give labels, not probabilities: apply your threshold first."
 MOST_LONE = 20  # more groups than this, with hardly anybody in each, are not categories
 
+MODELS = ["baseline", "semi", "ideal"]
+# The columns that tell the experiments in one table apart.
+SETTING_COLUMNS = ["method", "n_labeled", "treatment"]
+
 
 def check_rows(count: int) -> None:
     """Refuse a table that is too long."""
@@ -191,3 +195,38 @@ def cell(table: pd.DataFrame, column: str, mask: np.ndarray) -> str:
     position = int(np.argmax(mask))
     value = shown(table[column].iloc[position])
     return f"Column {column!r} has {value} in row {table.index[position]}"
+
+
+def check_frame(table: object) -> None:
+    """Refuse an argument that is not a DataFrame with rows."""
+    if not isinstance(table, pd.DataFrame):
+        raise InputError(
+            f"The table must be a pandas DataFrame, not {type(table).__name__}. "
+            "To read a file, use fairssl.audit or fairssl.load_record."
+        )
+    if len(table) == 0:
+        raise InputError("The table has no rows. Did a query match nothing?")
+
+
+def check_table(table: pd.DataFrame, columns: Sequence[str], by: Sequence[str]) -> None:
+    """Refuse missing columns, and experiments that `by` would pool."""
+    if len(table) == 0:
+        raise InputError("The table has no rows.")
+    check_rows(len(table))
+    settings = [name for name in SETTING_COLUMNS if name in table and name not in [*columns, *by]]
+    check_columns(list(table.columns), [*columns, *by, *settings])
+    if not settings:
+        return
+
+    experiment, names = encode_together(table, by, "experiments")
+    mixed = []
+    for setting in settings:
+        codes = factorize(table, setting)[0] + 1
+        if count_distinct(experiment, codes) > len(names):
+            mixed.append(setting)
+    if mixed:
+        flags = " ".join(f"--by {name}" for name in [*by, *mixed])
+        raise InputError(
+            f"The table mixes several values of {' and '.join(mixed)}. Select one, or split it "
+            f"with by={[*by, *mixed]} (on the command line, {flags})."
+        )

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from fairssl.archives import folder_checksum
 from fairssl.settings import Text
+from fairssl.storage import folder_checksum
 from fairssl.text.frozen import shared_frozen
 from fairssl.text.layers import rounded_up, run_layers, take_apart
 from fairssl.text.tokens import PADDING

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from fairssl.archives import folder_checksum
 from fairssl.datasets import Dataset
 from fairssl.settings import Text
+from fairssl.storage import folder_checksum
 from fairssl.text.pretrained import load
 from fairssl.text.replacement import Replacer
 from fairssl.text.translation import back_translate

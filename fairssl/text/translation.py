@@ -11,10 +11,10 @@ from typing import Any
 
 import torch
 
-from fairssl.archives import folder_checksum
 from fairssl.datasets.downloads import data_folder
 from fairssl.errors import InputError
 from fairssl.settings import model_and_prompt
+from fairssl.storage import folder_checksum
 from fairssl.text.pretrained import load
 from fairssl.training.devices import seeded
 

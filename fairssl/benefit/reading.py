@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from fairssl.benefit.accuracies import Accuracies, read_proxy, sums_up_others
-from fairssl.benefit.columns import Columns, as_list, check_table
+from fairssl.benefit.columns import Columns, as_list
 from fairssl.benefit.estimates import Estimates
 from fairssl.benefit.independence import refuse_dependent_rows
 from fairssl.benefit.predictions import Predictions
 from fairssl.errors import InputError, unknown_name
 from fairssl.tables.columns import (
     LIMITS,
+    check_table,
     combine,
     encode_together,
     first_row,

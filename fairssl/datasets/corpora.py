@@ -1,0 +1,298 @@
+"""The published sets of texts. To add one, describe it in `CORPORA`, at the end of this file.
+
+A reader takes the paths of one layout of a set. It returns the columns ``text`` and ``label``,
+and either ``test`` for a set of topics or ``identity`` for a set of toxic comments.
+"""
+
+import html
+import json
+import re
+import tarfile
+import warnings
+import zlib
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import pandas as pd
+
+from fairssl.datasets.dataset import Dataset
+from fairssl.datasets.downloads import REPLACE, Source, data_folder, fetch, read_columns, read_rows
+from fairssl.datasets.texts import from_texts
+from fairssl.errors import InputError, shortened
+
+GITHUB = "https://raw.githubusercontent.com"
+AG_NEWS_MIRROR = f"{GITHUB}/mhjabreel/CharCnn_Keras/master/data/ag_news_csv"
+AG_NEWS_TOPICS = ["World", "Sports", "Business", "Sci/Tech"]
+YAHOO_TOPICS = [
+    "Society & Culture",
+    "Science & Mathematics",
+    "Health",
+    "Education & Reference",
+    "Computers & Internet",
+    "Sports",
+    "Business & Finance",
+    "Entertainment & Music",
+    "Family & Relationships",
+    "Politics & Government",
+]
+JIGSAW_IDENTITIES = {
+    "gender": ["male", "female", "male female", "transgender"],
+    "race": ["asian", "black", "latino", "white"],
+}
+RATER_COLUMNS = {0: "id", 3: "gender", 4: "race"}  # by position, as the paper's script has them
+HATEXPLAIN_LABELS = {"normal": 0, "offensive": 1, "hatespeech": 1}
+# The first four are the nearest to the paper's black, asian, white and latino.
+HATEXPLAIN_RACES = ["African", "Asian", "Caucasian", "Hispanic", "Arab", "Indian", "Indigenous"]
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """A published set of texts.
+
+    Attributes
+    ----------
+    folder
+        Its place in the data folder.
+    layouts
+        The files of each form in which people have it, and their reader. The first
+        that is there is used.
+    downloads
+        What to fetch if none is.
+    identities
+        For toxic comments, the identities to keep. Each makes a group with each label.
+    published_rows, validation
+        For topics, the sizes of the official training and test parts, and the fraction
+        of the first to hold out.
+    """
+
+    folder: str
+    layouts: dict[tuple[str, ...], Callable[..., pd.DataFrame]]
+    downloads: list[Source]
+    identities: Sequence[str] = ()
+    published_rows: tuple[int, int] = (0, 0)
+    validation: float = 0.1
+
+
+def load_corpus(name: str) -> Dataset:
+    """Read one of the `CORPORA`, and divide it."""
+    corpus = CORPORA[name]
+    folder = data_folder() / corpus.folder
+    present = [files for files in corpus.layouts if all((folder / f).exists() for f in files)]
+    files = present[0] if present else tuple(fetch(each).name for each in corpus.downloads)
+    rows = corpus.layouts[files](*(folder / file for file in files))
+
+    if corpus.identities:
+        rows = rows[rows["identity"].isin(corpus.identities)]
+        if rows.empty:
+            raise InputError(f"No text in {folder} is about one of {corpus.identities}.")
+        # Groups get names such as "female, toxic", but the labels stay 0 and 1, as FACT needs.
+        words = np.where(rows["label"], "toxic", "not toxic")
+        dataset = from_texts(rows["text"], words, identities=rows["identity"], name=name)
+        return replace(dataset, class_names=[0, 1])
+
+    test = rows["test"].to_numpy()
+    sizes = np.bincount(test, minlength=2)
+    for part, size, published in zip(("train", "test"), sizes, corpus.published_rows, strict=True):
+        if size != published:
+            warnings.warn(
+                f"The {part} file of {name} has {size:,} rows, and the published file has "
+                f"{published:,}.",
+                stacklevel=2,
+            )
+    texts, labels = rows["text"], rows["label"]
+    return from_texts(texts, labels, test=test, validation=corpus.validation, name=name)
+
+
+def refuse_invalid(wrong: pd.Series, path: Path, what: str) -> None:
+    """Name the first damaged row. Its cell is not shown, since it may be hateful text."""
+    if wrong.any():
+        raise InputError(
+            f"{path} has no valid {what} in row {int(wrong.argmax()) + 1}. "
+            f"It is cut short or damaged. {REPLACE}"
+        )
+
+
+def read_topics(
+    topics: list[str], fields: int, path: Path, test: bool, content: IO[bytes] | None = None
+) -> pd.DataFrame:
+    """Read a file without a header: a topic's number from 1, and then some fields of text."""
+    rows = read_rows(path, content=content, header=None).fillna("")
+    if rows.shape[1] != 1 + fields:
+        raise InputError(f"{path} has {rows.shape[1]} columns, not {1 + fields}. {REPLACE}")
+    labels = rows[0].map({str(number): topic for number, topic in enumerate(topics, 1)})
+    refuse_invalid(labels.isna(), path, "topic")
+    return rows.assign(label=labels, test=test)
+
+
+def read_ag_news(train: Path, test: Path) -> pd.DataFrame:
+    """News summaries on four topics. Like MixText, we leave out the titles."""
+    rows = pd.concat(read_topics(AG_NEWS_TOPICS, 2, path, path == test) for path in (train, test))
+    # A backslash stands for a line break, and HTML's entities have lost their ampersand.
+    texts = rows[2].str.replace(r"\\(?=\$)", "", regex=True).str.replace("\\", " ")
+    texts = texts.str.replace(r" (#\d+|quot|amp);", r"&\1;", regex=True)
+    return rows.assign(text=texts.map(html.unescape))
+
+
+def read_questions(path: Path, test: bool, content: IO[bytes] | None = None) -> pd.DataFrame:
+    """Questions on ten topics. Like MixText, we join each one's title, body and best answer."""
+    rows = read_topics(YAHOO_TOPICS, 3, path, test, content)
+    texts = (rows[1] + " " + rows[2] + " " + rows[3]).str.replace("\\n", " ").str.strip()
+    return rows[["label", "test"]].assign(text=texts)
+
+
+def read_yahoo(train: Path, test: Path) -> pd.DataFrame:
+    """Read Yahoo's two files."""
+    return pd.concat(read_questions(path, path == test) for path in (train, test))
+
+
+def read_yahoo_archive(path: Path) -> pd.DataFrame:
+    """Read them without unpacking them."""
+    parts = {}
+    try:
+        with tarfile.open(path) as archive:
+            for member in archive:
+                if match := re.fullmatch(r"(?:.*/)?(train|test)\.csv", member.name):
+                    content = archive.extractfile(member)
+                    parts[match[1]] = read_questions(path, match[1] == "test", content)
+    except (tarfile.TarError, EOFError, OSError, zlib.error) as error:
+        raise InputError(f"Cannot read {path} ({shortened(error, 120)}). {REPLACE}") from None
+    if len(parts) < 2:
+        raise InputError(f"{path} does not hold both train.csv and test.csv. {REPLACE}")
+    return pd.concat([parts["train"], parts["test"]])
+
+
+def by_first_rater(attribute: str, raters: Path, path: Path) -> pd.DataFrame:
+    """The paper's rule: the first rater whose answer is exactly one of its identities decides."""
+    answers = read_rows(raters, usecols=list(RATER_COLUMNS))
+    answers = answers.set_axis(list(RATER_COLUMNS.values()), axis=1)
+    answers = answers[answers[attribute].isin(JIGSAW_IDENTITIES[attribute])].drop_duplicates("id")
+    comments = read_comments(path, ["id"])
+    return comments.assign(identity=comments["id"].map(answers.set_index("id")[attribute]))
+
+
+def by_shares(attribute: str, path: Path) -> pd.DataFrame:
+    """The nearest rule without single raters: the identities that over half of them named."""
+    names = [name for name in JIGSAW_IDENTITIES[attribute] if " " not in name]
+    needed = [name for name in names if name != "transgender"]  # the sample has no such column
+    comments = read_comments(path, needed, optional=names)
+    identity = pd.Series("", index=comments.index)
+    for name in [name for name in names if name in comments]:
+        # An empty cell means that nobody was asked, which leaves the comment without a group.
+        named = over_half(comments[name].replace("", "0"), path)
+        identity = identity.mask(named, identity + " " + name)
+    return comments.assign(identity=identity.str.strip())
+
+
+def read_comments(path: Path, needed: list[str], optional: Sequence[str] = ()) -> pd.DataFrame:
+    """Read Jigsaw's comments, and label those toxic that over half of the raters found so."""
+    spellings = ["target", "toxicity"]
+    comments = read_columns(path, ["comment_text", *needed], [*spellings, *optional])
+    if not (found := [name for name in spellings if name in comments]):
+        raise InputError(f"{path} has no column 'target' or 'toxicity'. {REPLACE}")
+    # Kaggle counts exactly a half as toxic too, and the paper does not.
+    return comments.assign(text=comments["comment_text"], label=over_half(comments[found[0]], path))
+
+
+def over_half(cells: pd.Series, path: Path) -> pd.Series:
+    """Read a column of shares, and mark those above a half."""
+    shares = pd.to_numeric(cells, errors="coerce")
+    refuse_invalid(~shares.between(0, 1), path, f"share {cells.name!r}")
+    return shares > 0.5
+
+
+def read_flattened_posts(path: Path) -> pd.DataFrame:
+    """Read the HateXplain that has one row for each post."""
+    rows = read_columns(path, ["comment", "label", "Race"])
+    labels = rows["label"].map(HATEXPLAIN_LABELS)
+    refuse_invalid(labels.isna(), path, "label")
+    return pd.DataFrame({"text": rows["comment"], "label": labels, "identity": rows["Race"]})
+
+
+def read_rated_posts(path: Path) -> pd.DataFrame:
+    """Read the authors' HateXplain, which has each rater's answers."""
+    try:
+        posts = [by_majority(post) for post in json.loads(path.read_bytes()).values()]
+    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"{path} is damaged, or is not HateXplain ({shortened(error, 120)}). {REPLACE}"
+        ) from None
+    return pd.DataFrame(posts, columns=["text", "label", "identity"])
+
+
+def by_majority(post: dict) -> tuple[str, bool, str]:
+    """The label is the majority's, and the race the one named most often, unless two tie."""
+    raters = post["annotators"]
+    toxic = sum(HATEXPLAIN_LABELS[rater["label"]] for rater in raters) > len(raters) / 2
+    votes = Counter(race for each in raters for race in each["target"] if race in HATEXPLAIN_RACES)
+    leaders = [race for race, count in votes.items() if count == max(votes.values())]
+    return " ".join(post["post_tokens"]), toxic, leaders[0] if len(leaders) == 1 else ""
+
+
+def jigsaw(attribute: str, *samples: str) -> Corpus:
+    """Jigsaw's comments (Borkan et al., 2019), by the gender or the race that they mention."""
+    tables = ["all_data_with_identities.csv", "civil_comments.csv", "train.csv", *samples]
+    raters = "identity_individual_annotations.csv", "train.csv"
+    return Corpus(
+        "jigsaw",
+        {raters: partial(by_first_rater, attribute)}
+        | {(table,): partial(by_shares, attribute) for table in tables},
+        [
+            Source(
+                f"jigsaw/{tables[0]}",
+                "https://huggingface.co/datasets/shlomihod/civil-comments-wilds/resolve/"
+                f"3fbfeca80bad0f3aec37e72fa07eff222b6e752f/{tables[0]}",
+                "403e638c83a225d738a937ff98b61fd0631e30f710d57928c7766d413526b77f",
+            )
+        ],
+        identities=JIGSAW_IDENTITIES[attribute],
+    )
+
+
+CORPORA = {
+    # Both as Zhang, Zhao and LeCun (2015) published them.
+    "ag_news": Corpus(
+        "ag_news",
+        {("train.csv", "test.csv"): read_ag_news},
+        [
+            Source(f"ag_news/{part}.csv", f"{AG_NEWS_MIRROR}/{part}.csv", f"md5:{checksum}")
+            for part, checksum in [
+                ("train", "b1a00f826fdfbd249f79597b59e1dc12"),
+                ("test", "d52ea96a97a2d943681189a97654912d"),
+            ]
+        ],
+        published_rows=(120_000, 7_600),
+    ),
+    "yahoo": Corpus(
+        "yahoo",
+        {("train.csv", "test.csv"): read_yahoo, ("yahoo_answers_csv.tgz",): read_yahoo_archive},
+        [
+            Source(
+                "yahoo/yahoo_answers_csv.tgz",
+                "https://s3.amazonaws.com/fast-ai-nlp/yahoo_answers_csv.tgz",
+                "2d4277855faf8b35259009425fa8f7fe1888b5644b47165508942d000f4c96ae",
+            )
+        ],
+        published_rows=(1_400_000, 60_000),
+        validation=0.01,
+    ),
+    "jigsaw": jigsaw("gender", "train_gender_sample.csv"),
+    "jigsaw-race": jigsaw("race"),
+    # Mathew et al. (2021). It stands in for Jigsaw's race groups.
+    "hatexplain": Corpus(
+        "hatexplain",
+        {("final_hateXplain.csv",): read_flattened_posts, ("dataset.json",): read_rated_posts},
+        [
+            Source(
+                "hatexplain/dataset.json",
+                f"{GITHUB}/punyajoy/HateXplain/master/Data/dataset.json",
+                "63bb3340fee0ec469b09690d04cb68f7c187787dd8b83807f071892c084967fb",
+            )
+        ],
+        identities=HATEXPLAIN_RACES[:4],
+    ),
+}
