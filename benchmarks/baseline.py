@@ -10,11 +10,10 @@ from sklearn import datasets
 from sklearn.linear_model import LogisticRegression
 
 import fairssl
-from fairssl.experiments.fitting import rows_of, train_fit
-from fairssl.experiments.plan import plan
-from fairssl.experiments.presets import resolve
+from fairssl.experiments.plan import plan, resolve
 from fairssl.experiments.recipes import make_recipe
-from fairssl.training.loop import predict
+from fairssl.training.fitting import rows_of, train_fit
+from fairssl.training.networks import predict
 
 SEEDS = 20  # each draws its own split too. The alternatives were chosen with seeds from 100 up.
 

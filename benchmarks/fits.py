@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from fairssl.experiments.plan import Fit, distinct_fits, plan
-from fairssl.experiments.presets import resolve
+from fairssl.experiments.plan import distinct_fits, plan, resolve
 from fairssl.experiments.recipes import make_recipe
+from fairssl.training.fits import Fit
 
 
 def cifar10_fits(scale: str) -> dict[str, Fit]:

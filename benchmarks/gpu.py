@@ -10,8 +10,8 @@ import torch
 
 from benchmarks.fits import changed, cifar10_fits
 from fairssl import Dataset, load_dataset
-from fairssl.experiments.fitting import hardware, run_fit, train_fit
-from fairssl.experiments.plan import Fit
+from fairssl.training.fits import Fit
+from fairssl.training.fitting import hardware, run_fit, train_fit
 
 WARM_UP, TIMED = 20, 100  # steps
 

@@ -16,13 +16,13 @@ from torchvision.transforms import v2
 
 from benchmarks.fits import changed, cifar10_fits
 from fairssl import Dataset
-from fairssl.experiments.fitting import rows_of
-from fairssl.methods.parts import guess, mix, ramp_up, sharpen
-from fairssl.settings import MixMatch
 from fairssl.training.devices import as_inputs, repeatable
-from fairssl.training.learner import Learner
-from fairssl.training.loop import predict
-from fairssl.training.networks import build_network
+from fairssl.training.fitting import rows_of
+from fairssl.training.loop import Learner
+from fairssl.training.methods.mixmatch import MixMatch
+from fairssl.training.networks import build_network, predict
+from fairssl.training.step import guess, ramp_up, sharpen
+from fairssl.training.views import mix
 
 WEAK = v2.Compose([v2.RandomCrop(32, 4, padding_mode="reflect"), v2.RandomHorizontalFlip()])
 

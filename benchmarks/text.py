@@ -19,17 +19,16 @@ from transformers import AutoModel
 import fairssl
 from benchmarks.fits import changed
 from fairssl.datasets import Dataset
-from fairssl.experiments.fitting import inputs_of, rows_of
-from fairssl.experiments.plan import Fit, plan
-from fairssl.experiments.presets import resolve
-from fairssl.experiments.recipes import read_recipe
+from fairssl.experiments.plan import plan, resolve
+from fairssl.experiments.recipes import Recipe, read_recipe
 from fairssl.randomness import stream
-from fairssl.text.frozen import shared_frozen
-from fairssl.text.tokens import PADDING
-from fairssl.training.loop import TrainingData, predict, train
-from fairssl.training.optimizer import learning_rate
-from fairssl.training.precision import MixedPrecision, precision_of
-from fairssl.training.sampling import batches
+from fairssl.training.devices import precision_of
+from fairssl.training.encoder import PADDING, shared_frozen
+from fairssl.training.fits import Fit
+from fairssl.training.fitting import inputs_of, rows_of
+from fairssl.training.loop import TrainingData, batches, train
+from fairssl.training.networks import MixedPrecision, predict
+from fairssl.training.optimizers import learning_rate
 
 SEEDS = [100, 101, 102]
 STEPS = 15  # on another seed, the longer runs that we tried added under half a point
@@ -100,6 +99,7 @@ def main() -> None:
     """Print a table in Markdown."""
     torch.set_num_threads(1)
     recipe, dataset = read_recipe("ag_news"), fairssl.load_dataset("ag_news")
+    assert isinstance(recipe, Recipe)
     comparisons = plan(recipe, resolve(recipe, "text"))
     baseline = next(each.baseline for each in comparisons if each.baseline.n_labeled == 400)
     print("| Trainer | Encoder's rate | Time | Speed | Validation accuracy |")

@@ -7,7 +7,6 @@ import multiprocessing
 import sys
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -18,17 +17,15 @@ from torch.utils.flop_counter import FlopCounterMode
 from benchmarks.fits import changed, cifar10_fits
 from benchmarks.timing import seconds
 from fairssl import Dataset, load_dataset
-from fairssl.experiments.fitting import hardware, train_fit
-from fairssl.experiments.plan import Fit
 from fairssl.reporting import METHOD_NAMES
-from fairssl.training.augment import augment
-from fairssl.training.devices import repeatable
-from fairssl.training.precision import precision_of
+from fairssl.training.devices import precision_of, repeatable
+from fairssl.training.fits import Fit
+from fairssl.training.fitting import hardware, train_fit
+from fairssl.training.views import augment
 
 CPU = torch.device("cpu")
 WARM_UP, TIMED = 20, 100  # steps
 PUBLISHED_SECONDS = 600
-USERS_OF_AUGMENT = ["fairssl.training.augment", "fairssl.methods.mixmatch", "fairssl.methods.uda"]
 
 
 @repeatable()
@@ -59,9 +56,7 @@ def profile(fit: Fit, dataset: Dataset) -> str:
         augmenting[0] += time.process_time() - started
         return result
 
-    with ExitStack() as stack:
-        for module in USERS_OF_AUGMENT:
-            stack.enter_context(mock.patch(f"{module}.augment", timed))
+    with mock.patch("fairssl.training.step.augment", timed):
         clocks = between_steps(
             fit, dataset, WARM_UP + TIMED, lambda: (time.process_time(), augmenting[0])
         )

@@ -1,28 +1,41 @@
 """Who gains from semi-supervised learning?
 
-The names below, and those that `fairssl.bounds`, `fairssl.fact`, `fairssl.plots` and
-`fairssl.exercises` list, are the stable interface.
+The names below, and those that `bounds`, `exercises`, `fact`, `plots`, `settings` and
+`training` list in their ``__all__``, are the stable interface.
 """
 
+from importlib import import_module
 from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
 
 from fairssl import bounds, fact
 from fairssl.auditing.interface import audit
+from fairssl.benefit.changes import changes_from
 from fairssl.benefit.ratio import benefit_ratio
+from fairssl.benefit.simulation import simulate
 from fairssl.datasets import Dataset, load_dataset, load_table
 from fairssl.datasets.arrays import from_arrays
 from fairssl.datasets.texts import from_texts
 from fairssl.errors import InputError
-from fairssl.experiments.interface import compare, run
-from fairssl.experiments.records import load_record
+from fairssl.experiments.record_tables import load_record
+from fairssl.experiments.running import compare, run
+from fairssl.experiments.summaries import AdultClassifiers
+
+if TYPE_CHECKING:
+    from fairssl.training.step import Method, Outcome, Step
 
 __version__ = version("fairssl")
 __all__ = [
+    "AdultClassifiers",
     "Dataset",
     "InputError",
+    "Method",
+    "Outcome",
+    "Step",
     "audit",
     "benefit_ratio",
     "bounds",
+    "changes_from",
     "compare",
     "fact",
     "from_arrays",
@@ -31,4 +44,28 @@ __all__ = [
     "load_record",
     "load_table",
     "run",
+    "simulate",
 ]
+# These need PyTorch, which takes seconds to load, so each is fetched when it is first used.
+_IN_TRAINING = {
+    "Method": "step",
+    "Outcome": "step",
+    "Step": "step",
+    "FixMatch": "methods.fixmatch",
+    "MixMatch": "methods.mixmatch",
+    "MixText": "methods.mixtext",
+    "SelfTraining": "methods.self_training",
+    "Supervised": "methods.supervised",
+    "UDA": "methods.uda",
+}
+__all__ += [name for name in _IN_TRAINING if name not in __all__]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _IN_TRAINING:
+        return getattr(import_module(f"fairssl.training.{_IN_TRAINING[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *_IN_TRAINING]

@@ -13,7 +13,6 @@ from pathlib import Path
 from fairssl import InputError, __version__, audit, benefit_ratio, load_record, run
 from fairssl.auditing.interface import table_notes
 from fairssl.errors import TrainingError, printable
-from fairssl.experiments.folder import SUMMARY
 from fairssl.experiments.recipes import shipped_names
 from fairssl.tables.cells import as_float
 from fairssl.tables.columns import SETTING_COLUMNS
@@ -124,8 +123,8 @@ def run_command(arguments: argparse.Namespace) -> None:
         scheduler=arguments.scheduler,
         encoding=arguments.encoding,
     )
-    if not (folder / SUMMARY).exists():
-        experiments = load_record(folder).groupby(SETTING_COLUMNS, sort=False)
+    if "semi" in (predictions := load_record(folder)):  # which a summary has not
+        experiments = predictions.groupby(SETTING_COLUMNS, sort=False)
         for (method, n_labeled, treatment), table in experiments:
             setting = f"{method}, {n_labeled} labels" + f", {treatment}" * (treatment != "none")
             print(f"\n{setting}, mean of {table['seed'].nunique()} seed(s)\n")

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+from inspect import signature
+from typing import Any
 
 DIRECTIONS = re.compile(r"[\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")  # of writing
 
@@ -23,6 +25,16 @@ def unknown_name(kind: str, name: object, known: Iterable[object]) -> InputError
     suggestion = f" Did you mean {spelling[nearest[0]]!r}?" if nearest else ""
     listed = ", ".join(map(shortened, choices[:30])) + (", ..." if len(choices) > 30 else "")
     return InputError(f"Unknown {kind} {name!r}.{suggestion} Choose from: {listed}.")
+
+
+def check_arguments(function: Any, what: str, *names: str) -> None:
+    """Refuse anything but a function that can be called with these arguments."""
+    try:
+        signature(function).bind(*names)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"{what} must be a function of ({', '.join(names)}), not {shown(function)}."
+        ) from None
 
 
 def shown(value: object) -> str:

@@ -1,4 +1,4 @@
-"""Everything that a recipe can say about training one model.
+"""What a recipe can say about training a model. Each method's file adds its own settings.
 
 An option that is switched off is zero, false or ``None``. A fit's key leaves
 such options out, so a new option must be off by default: stored fits then
@@ -9,12 +9,28 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
+__all__ = ["Alternative", "Correction", "SemiSupervised", "Text", "Training", "View"]
+
+RECIPE_FORMAT = 1
+
 Count = Annotated[int, Field(ge=1, le=100_000)]
 Batch = Annotated[int, Field(ge=2, le=100_000)]
 Few = Annotated[int, Field(ge=1, le=100)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
+
+# Raise a method's version whenever its results change for the same settings.
+# That retires its stored fits, and no others.
+VERSIONS = {
+    "supervised": 1,
+    "self-training": 1,
+    "mixmatch": 1,
+    "uda": 1,
+    "mixtext": 1,
+    "fixmatch": 1,
+    "corrections": 1,
+}
 
 
 class Strict(BaseModel):
@@ -92,12 +108,6 @@ class Text(Strict):
     replaced: Fraction = 0.0
     copies: Annotated[int, Field(ge=0, le=100)] = 0
     routes: list[Annotated[list[str], Field(min_length=1)]] = []
-
-
-def model_and_prompt(stage: str) -> tuple[str, str]:
-    """Split one stage of a route, which is ``MODEL`` or ``MODEL | PROMPT``."""
-    model, _, prompt = stage.partition("|")
-    return model.strip(), prompt.strip()
 
 
 class Correction(Strict):
@@ -222,123 +232,21 @@ class Training(Strict):
         return self.model_copy(update=changes | views)
 
 
-class Supervised(Training):
-    """Settings of the baseline and of the ideal model.
-
-    Attributes
-    ----------
-    strong, strong_share
-        The harsh augmentation, and the share of each batch that gets it.
-    mixup
-        Blend pairs of examples with a Beta(mixup, mixup) weight.
-    """
-
-    strong: View = View()
-    strong_share: Fraction = 0.0
-    mixup: NonNegative = 0.0
-
-
-class SelfTraining(Supervised):
-    """Settings of the student in self-training. Its teacher is the baseline.
-
-    Attributes
-    ----------
-    unlabeled_batch_size
-        Unlabelled examples in each step.
-    temperature
-        Sharpens the teacher's guesses; 0 makes them one-hot.
-    """
-
-    unlabeled_batch_size: Batch
-    temperature: NonNegative = 0.0
-
-
-class MixMatch(Training):
-    """Settings of MixMatch.
-
-    Attributes
-    ----------
-    unlabeled_batch_size, views
-        Unlabelled examples in each step, and weak views of each.
-    temperature
-        Sharpens the average guess.
-    mixup
-        Blend pairs of examples with a Beta(mixup, mixup) weight.
-    unlabeled_weight, ramp
-        The weight of the unlabelled loss, reached after the fraction `ramp`
-        of the steps.
-    """
-
-    unlabeled_batch_size: Batch
-    views: Few = 2
-    temperature: NonNegative = 0.5
-    mixup: NonNegative = 0.75
-    unlabeled_weight: NonNegative = 75.0
-    ramp: Fraction = 1.0
-
-
-class MixText(Supervised):
-    """Settings of MixText.
-
-    Attributes
-    ----------
-    unlabeled_batch_size, views
-        Unlabelled texts in each step, and strong views of each besides the text itself.
-    views_share
-        The views' share of the guess. The rest comes from the text itself.
-    temperature
-        Sharpens the guess.
-    unlabeled_weight, ramp
-        The weight of the unlabelled loss, reached after the fraction `ramp`
-        of the steps.
-    """
-
-    unlabeled_batch_size: Batch = 8
-    views: Few = 2
-    views_share: Fraction = 0.0
-    temperature: NonNegative = 0.5
-    mixup: NonNegative = 16.0
-    unlabeled_weight: NonNegative = 1.0
-    ramp: Fraction = 1.0
-
-
-class FixMatch(Training):
-    """Settings of FixMatch.
+class SemiSupervised(Training):
+    """Settings of a method of your own, and the first of FixMatch's.
 
     Attributes
     ----------
     strong, strong_share
         The harsh augmentation, and the share of the *labelled* batch that gets
-        it. Unlabelled examples always do.
+        it from `Step.weak_and_strong`.
     unlabeled_batch_size
         Unlabelled examples in each step.
-    threshold
-        A guess is kept if its confidence exceeds this.
-    unlabeled_weight
-        The weight of the unlabelled loss.
     """
 
     strong: View = View()
     strong_share: Fraction = 0.0
     unlabeled_batch_size: Batch
-    threshold: Fraction = 0.95
-    unlabeled_weight: NonNegative = 1.0
-
-
-class UDA(FixMatch):
-    """Settings of UDA: those of FixMatch, and two more.
-
-    Attributes
-    ----------
-    temperature
-        Sharpens the guess, after its confidence has been judged.
-    annealing
-        The schedule of training signal annealing, if any.
-    """
-
-    threshold: Fraction = 0.8
-    temperature: NonNegative = 0.4
-    annealing: Literal["linear", "exponential", "logarithmic"] | None = None
 
 
 TABLES: dict[str, type[Strict]] = {
@@ -346,24 +254,4 @@ TABLES: dict[str, type[Strict]] = {
     "strong": View,
     "text": Text,
     "correction": Correction,
-}
-SETTINGS: dict[str, type[Training]] = {
-    "supervised": Supervised,
-    "self-training": SelfTraining,
-    "mixmatch": MixMatch,
-    "uda": UDA,
-    "mixtext": MixText,
-    "fixmatch": FixMatch,
-}
-
-# Raise a method's version whenever its results change for the same settings.
-# That retires its stored fits, and no others.
-VERSIONS = {
-    "supervised": 1,
-    "self-training": 1,
-    "mixmatch": 1,
-    "uda": 1,
-    "mixtext": 1,
-    "fixmatch": 1,
-    "corrections": 1,
 }

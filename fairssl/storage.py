@@ -1,12 +1,16 @@
-"""Reading and writing files so that damage is noticed and never caused."""
+"""Storing results so that damage is noticed and never caused: checksums, locks and whole writes."""
 
 import hashlib
+import json
 import os
+import platform
+import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from importlib.metadata import version
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -70,17 +74,18 @@ def folder_checksum(name: str) -> str:
     if not name or not folder.is_dir():
         return ""
     files = sorted(path for path in folder.iterdir() if path.is_file() and path.name[0] != ".")
-    states = [(path, path.stat()) for path in files]
-    digests = [
-        (p.name, file_checksum(p.resolve(), s.st_size, s.st_ctime_ns, s.st_mtime_ns))
-        for p, s in states
-    ]
+    digests = [(path.name, file_checksum(path)) for path in files]
     return hashlib.sha256(repr(digests).encode()).hexdigest()[:16]
 
 
+def file_checksum(path: Path) -> str:
+    """Digest a file. It is read again only if it may have changed."""
+    state = path.stat()
+    return _file_checksum(path.resolve(), state.st_size, state.st_ctime_ns, state.st_mtime_ns)
+
+
 @cache
-def file_checksum(path: Path, *state: int) -> str:
-    """Digest a file, once for each `state` that it is seen in."""
+def _file_checksum(path: Path, *state: int) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -113,3 +118,16 @@ def write_whole(path: Path, content: bytes) -> None:
         partial.replace(path)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def versions(*libraries: str) -> dict[str, str]:
+    """What made a record: fairssl, some libraries, and Python."""
+    found = {name: version(name) for name in ("fairssl", *libraries)}
+    return found | {"python": platform.python_version()}
+
+
+def key_of(description: dict[str, Any]) -> str:
+    """Name a fit by its role and a hash of its description."""
+    digest = hashlib.sha256(json.dumps(description, sort_keys=True).encode())
+    role = re.sub(r"[^a-z0-9-]+", "_", description["role"].lower())  # it becomes a file's name
+    return f"{role}-{digest.hexdigest()[:16]}"

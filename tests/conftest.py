@@ -48,7 +48,7 @@ def synthetic():
 def no_training(monkeypatch):
     """Fail the test if a model starts to train."""
     monkeypatch.setattr(
-        "fairssl.experiments.fitting.train", lambda *_, **__: pytest.fail("training started")
+        "fairssl.training.fitting.train", lambda *_, **__: pytest.fail("training started")
     )
 
 

@@ -5,15 +5,20 @@ import pandas as pd
 import torch
 
 import fairssl
-from fairssl.experiments.checkpoints import read_checkpoint, write_checkpoint
-from fairssl.experiments.plan import distinct_fits, plan
-from fairssl.experiments.presets import ROLES, resolve
-from fairssl.experiments.recipes import METHODS, make_recipe
-from fairssl.training.loop import train
+from fairssl.experiments.plan import ROLES, distinct_fits, plan, resolve
+from fairssl.experiments.recipes import make_recipe
+from fairssl.training import loop
+from fairssl.training.checkpoints import read_checkpoint, write_checkpoint
+from fairssl.training.methods import METHODS
 
 # Settings that make every model of a preset train for a moment only.
 BRIEF = {role: {"steps": 12, "evaluations": 3} for role in ROLES}
 BRIEF["uda"]["threshold"] = BRIEF["fixmatch"]["threshold"] = 0.0
+
+
+def train(role, *arguments, **options):
+    """The loop, with a role's name in place of its method."""
+    return loop.train(ROLES[role], *arguments, **options)
 
 
 def brief_compare(dataset, method="mixmatch", **options):
@@ -22,7 +27,13 @@ def brief_compare(dataset, method="mixmatch", **options):
 
 
 def fits_by_role(preset="digits", **changes):
-    values = {"dataset": "any", "methods": METHODS, "n_labeled": 30, "seeds": 1, "quick": BRIEF}
+    values = {
+        "dataset": "any",
+        "methods": list(METHODS),
+        "n_labeled": 30,
+        "seeds": 1,
+        "quick": BRIEF,
+    }
     recipe = make_recipe(values | changes)
     return {fit.role: fit for fit in distinct_fits(plan(recipe, resolve(recipe, preset)))}
 
@@ -49,7 +60,7 @@ def same_weights(first, second):
 def train_in_two_parts(role, settings, data, folder, **options):
     """A model trained in one go, and one that continued from its last checkpoint."""
     path = folder / "checkpoint"
-    arguments = ROLES[role], settings, data, 0
+    arguments = role, settings, data, 0
     whole = train(*arguments, save=lambda state: write_checkpoint(path, state), **options)
     state = read_checkpoint(path)
     assert 0 < state["done"] < settings.steps

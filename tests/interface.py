@@ -6,9 +6,10 @@ from importlib import import_module
 
 from fairssl.cli import build_parser
 from fairssl.datasets import BUILT_IN, TABLES
-from fairssl.experiments.recipes import METHODS, SCALES, shipped_names
-from fairssl.experiments.records import PARTS, SHIPPED
-from fairssl.experiments.treatments import TREATMENTS
+from fairssl.experiments.recipes import SCALES, shipped_names
+from fairssl.experiments.record_tables import PARTS, SHIPPED
+from fairssl.training.methods import METHODS
+from fairssl.training.treatments import TREATMENTS
 from tools.book import ROOT
 
 MODULES = ["fairssl", "fairssl.bounds", "fairssl.exercises", "fairssl.fact", "fairssl.plots"]

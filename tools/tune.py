@@ -14,12 +14,12 @@ import tomllib
 import numpy as np
 
 from fairssl import load_dataset
-from fairssl.experiments.fitting import train_fit
-from fairssl.experiments.plan import distinct_fits, plan
-from fairssl.experiments.presets import ROLES, SHARED, default_preset, resolve
-from fairssl.experiments.recipes import METHODS, make_recipe, read_recipe
-from fairssl.experiments.suitability import check_suits
-from fairssl.experiments.treatments import TREATMENTS
+from fairssl.experiments.plan import ROLES, SHARED, default_preset, distinct_fits, plan, resolve
+from fairssl.experiments.recipes import Recipe, make_recipe, read_recipe
+from fairssl.training.fits import check_suits
+from fairssl.training.fitting import train_fit
+from fairssl.training.methods import METHODS
+from fairssl.training.treatments import TREATMENTS
 
 
 def main() -> None:
@@ -33,10 +33,12 @@ def main() -> None:
     arguments = parser.parse_args()
 
     recipe = read_recipe(arguments.recipe)
+    if not isinstance(recipe, Recipe):
+        parser.error("a summary has no model to tune")
     dataset = load_dataset(recipe.dataset, sheet=recipe.sheet, encoding=recipe.encoding)
     for trial in arguments.trials:
         changes = tomllib.loads(trial.replace(";", "\n"))
-        values = recipe.model_dump() | {"methods": METHODS, "seeds": arguments.seeds}
+        values = recipe.model_dump() | {"methods": list(METHODS), "seeds": arguments.seeds}
         values["treatment"] = arguments.treatment
         changed = make_recipe(values | {"n_labeled": recipe.n_labeled[0], "also": []})
         table = getattr(changed, changed.scale)

@@ -1,1 +1,1 @@
-"""Recipes, running them, and the records that they leave."""
+"""From a recipe to a plan of models, their training, and the record that it leaves."""

@@ -1,105 +1,128 @@
-"""A recipe, expanded into the models that must be trained."""
+"""From a recipe and its preset to the models that must be trained."""
 
-import hashlib
-import json
-from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
-from fairssl.datasets.splits import Budget, Shares, total
-from fairssl.experiments.presets import ROLES
-from fairssl.experiments.recipes import Recipe
-from fairssl.experiments.treatments import TREATMENTS, UNTREATED, Treatment
-from fairssl.settings import VERSIONS, Correction, Training, model_and_prompt
-from fairssl.storage import folder_checksum
+import torch
+from torch import nn
+
+from fairssl.datasets import Dataset
+from fairssl.datasets.splits import total
+from fairssl.errors import InputError, check_arguments, unknown_name
+from fairssl.experiments.recipes import (
+    SCALES,
+    SHIPPED,
+    Recipe,
+    read_toml,
+    shipped_names,
+    validate,
+)
+from fairssl.settings import TABLES, Training, View
+from fairssl.training.devices import as_inputs
+from fairssl.training.fits import Fit
+from fairssl.training.methods import METHODS, is_own
+from fairssl.training.methods.supervised import SUPERVISED
+from fairssl.training.networks import MakeNetwork, build_network
+from fairssl.training.own_code import checksum_of
+from fairssl.training.step import Method
+from fairssl.training.tokens import folder_checksums
+from fairssl.training.treatments import TREATMENTS
+
+PRESETS = SHIPPED / "presets"
+# The method that trains each model of a comparison.
+Roles = dict[str, Method]
+ROLES: Roles = {"baseline": SUPERVISED, "ideal": SUPERVISED} | METHODS
+# A ratio compares like with like only if all its models share these.
+SHARED = ["network", "widths", "weak", "strong", "mirror", "text", "balanced"]
 
 
-@dataclass(frozen=True)
-class Fit:
-    """One model to train.
-
-    Attributes
-    ----------
-    role
-        ``"baseline"``, ``"ideal"`` or the name of an SSL method.
-    teacher
-        The baseline, where it must first label or cluster the unlabelled set.
-    folders
-        A checksum of each pretrained model that it loads from a folder, whose name says little.
-    """
-
-    role: str
-    settings: Training
-    seed: int
-    n_labeled: Budget
-    n_unlabeled: Budget | None
-    shares: Shares = None
-    teacher: "Fit | None" = None
-    treatment: Treatment = UNTREATED
-    folders: tuple[str, ...] = ()
-
-    @property
-    def method(self) -> str:
-        """The loss that trains it."""
-        return ROLES[self.role]
-
-    @property
-    def steps(self) -> int:
-        """All the training steps that it takes, its teacher's included."""
-        return self.settings.steps * len(self.trials) + (self.teacher.steps if self.teacher else 0)
-
-    @property
-    def trials(self) -> list["Fit"]:
-        """The models among which the validation part chooses: itself, and any alternatives."""
-        others = [self.settings.under(each) for each in self.settings.alternatives]
-        return [self, *(replace(self, settings=each) for each in others)]
-
-    @property
-    def balanced(self) -> tuple[bool, bool]:
-        """Whether its labelled and its unlabelled batches draw from every group equally often."""
-        always, treatment = self.settings.balanced, self.treatment
-        return always or treatment.balance_labeled, always or treatment.balance_unlabeled
-
-    @property
-    def correction(self) -> Correction:
-        """The settings of its correction, at the treatment's strength."""
-        stated = self.settings.correction
-        debiasing = stated.debiasing * self.treatment.debiasing_factor
-        return stated.model_copy(update={"debiasing": debiasing})
-
-    def description(self) -> dict[str, Any]:
-        """All that determines the result on given data, less what is switched off."""
-        # Models that cannot depend on a count leave it out, and so are shared.
-        on_everything = self.role == "ideal" and self.n_unlabeled is None
-        correction = self.correction.model_dump() | {"version": VERSIONS["corrections"]}
-        return switched_on(
-            {
-                "role": self.role,
-                "version": VERSIONS[self.method],
-                "settings": self.settings.model_dump(exclude={"correction"}),
-                "n_labeled": None if on_everything else self.n_labeled,
-                "n_unlabeled": None if self.role == "baseline" else self.n_unlabeled,
-                "shares": None if on_everything else self.shares,
-                # What a treatment does determines the model. Its name does not,
-                # and its factor is in the correction's settings.
-                "treatment": asdict(self.treatment) | {"name": None, "debiasing_factor": None},
-                "correction": self.treatment.rule and correction,
-                "teacher": self.teacher and self.teacher.description(),
-                "folders": list(self.folders),
-            }
-        ) | {"seed": self.seed}
-
-    @cached_property
-    def key(self) -> str:
-        """The name under which the result is stored."""
-        return key_of(self.description())
+def roles_of(recipe: Recipe, own: Sequence[Method] = ()) -> Roles:
+    """Add a reader's methods to the package's, and refuse any name in the recipe that is none."""
+    roles = ROLES | {method.name: method for method in own}
+    taken = {*ROLES, *settings_names(roles)}
+    for method in own:
+        if method.name in taken and METHODS.get(method.name) != method:
+            raise InputError(
+                f"{method.name!r} is the name of one of fairssl's own models or settings. "
+                "Give your method another."
+            )
+    methods = [name for name, method in roles.items() if method != SUPERVISED]
+    for grid in recipe.grids:
+        for name in set(grid.methods).difference(methods):
+            raise unknown_name("method", name, methods)
+        for name in set(grid.treatment).difference(TREATMENTS):
+            raise unknown_name("treatment", name, TREATMENTS)
+    return roles
 
 
-def key_of(description: dict[str, Any]) -> str:
-    """Name a fit by its role and a hash of its description."""
-    digest = hashlib.sha256(json.dumps(description, sort_keys=True).encode())
-    return f"{description['role']}-{digest.hexdigest()[:16]}"
+def settings_names(roles: Roles) -> list[str]:
+    """Every setting that some method has."""
+    return list(dict.fromkeys(key for each in roles.values() for key in each.settings.model_fields))
+
+
+def default_preset(dataset: Dataset) -> str:
+    """Choose by the shape of the inputs."""
+    if dataset.is_text:
+        return "text"
+    if dataset.inputs.ndim == 2:
+        return "vectors"
+    return "photos" if dataset.inputs.shape[3] == 3 else "digits"
+
+
+def resolve(
+    recipe: Recipe, preset: str, search: bool = False, roles: Roles = ROLES
+) -> dict[str, Training]:
+    """Return the settings of every role. To `search` is to keep the preset's alternatives."""
+    if preset not in shipped_names(PRESETS):
+        raise unknown_name("preset", preset, shipped_names(PRESETS))
+    scales = read_toml(PRESETS / f"{preset}.toml")
+    if recipe.scale not in scales:
+        kind = f"scale for the {preset} preset:" if recipe.scale in SCALES else "scale"
+        raise unknown_name(kind, recipe.scale, scales)
+    for scale in SCALES:
+        check_keys(getattr(recipe, scale), roles)  # a misspelling counts even at an unused scale
+    own, settings = getattr(recipe, recipe.scale), {}
+    for role, method in roles.items():
+        by_hand = {"weight_decay", "weak", "strong"} & {*own, *own.get(role, {})}
+        dropped: dict[str, list] = {} if search and not by_hand else {"alternatives": []}
+        settings[role] = settings_of(role, method.settings, [scales[recipe.scale] | dropped, own])
+    return settings
+
+
+def settings_of(role: str, model: type[Training], tables: list[dict[str, Any]]) -> Training:
+    """Later tables win, and within a table a role's own keys beat the common ones."""
+    values: dict[str, Any] = {}
+    for table in tables:
+        common = {key: value for key, value in table.items() if key in model.model_fields}
+        for key, value in (common | table.get(role, {})).items():
+            # A table changes key by key, so `weak.flip = false` keeps the crop.
+            values[key] = values.get(key, {}) | value if isinstance(value, dict) else value
+    return validate(model, values, where=f"{role} ")
+
+
+def check_keys(table: dict[str, Any], roles: Roles) -> None:
+    """Refuse unknown keys, and shared settings that are given to one model only."""
+    known = settings_names(roles)
+    for key, value in table.items():
+        if key not in known and key not in roles:
+            raise unknown_name("setting", key, [*roles, *known])
+        if isinstance(value, dict) != (key in [*roles, *TABLES]):
+            kind = "a single value" if isinstance(value, dict) else "a table of settings"
+            raise InputError(f"`{key}` must be {kind}, not {value!r}.")
+        if key in TABLES:
+            view = TABLES[key] is View
+            validate(TABLES[key], value, where=f"{key} view " if view else f"{key} ")
+        for name in value if key in roles else []:
+            if name in SHARED:
+                raise InputError(
+                    f"`{name}` cannot be set for {key} alone: the baseline, SSL and ideal models "
+                    "must share it. Set it one level up."
+                )
+            if name not in roles[key].settings.model_fields:
+                raise unknown_name(f"{key} setting", name, roles[key].settings.model_fields)
+            check_keys({name: value[name]}, roles)
 
 
 @dataclass(frozen=True)
@@ -121,21 +144,66 @@ class Comparison:
         }
 
 
-def plan(recipe: Recipe, settings: dict[str, Training]) -> list[Comparison]:
+@dataclass(frozen=True)
+class OwnNetwork:
+    """What makes a reader's network, and the checksum that stands for it in a fit's key."""
+
+    make: MakeNetwork
+    checksum: str
+
+    @classmethod
+    def of(
+        cls, make: MakeNetwork, recipe: Recipe, settings: Training, dataset: Dataset
+    ) -> "OwnNetwork":
+        """Check a `network` argument, by building one."""
+        if isinstance(make, nn.Module):
+            raise InputError(
+                "`network` must make a new network for each model and seed. "
+                "Pass a function, such as lambda shape, classes: nn.Sequential(...)."
+            )
+        check_arguments(make, "`network`", "shape", "classes")
+        if dataset.is_text:
+            raise InputError("`network` is for images and vectors. For texts, set `text.encoder`.")
+        changes = getattr(recipe, recipe.scale)
+        for table in [changes, *(each for each in changes.values() if isinstance(each, dict))]:
+            for key in filter(table.get, ["network", "widths", "mixed_precision"]):
+                raise InputError(f"The setting `{key}` does not apply to a network of your own.")
+        code = checksum_of(make)
+        examples = as_inputs(torch.tensor(dataset.inputs[dataset.train[:2]]))
+        # The weights count too, wherever the code got them from.
+        built = build_network(settings, examples, len(dataset.class_names), 0, make)
+        return cls(make, f"{code} {checksum_of(built)}")
+
+
+def plan(
+    recipe: Recipe,
+    settings: dict[str, Training],
+    roles: Roles = ROLES,
+    network: OwnNetwork | None = None,
+) -> list[Comparison]:
     """List a recipe's comparisons, seed by seed, so that a partial record is balanced."""
-    text = settings["baseline"].text  # which all the models share
-    models = [text.encoder, *(model_and_prompt(stage)[0] for r in text.routes for stage in r)]
-    folders = tuple(filter(None, map(folder_checksum, models)))
+    shared = {
+        "folders": folder_checksums(settings["baseline"].text),  # all the models have one `text`
+        "network": network and network.checksum,
+    }
+    losses = {role: checksum_of(method) for role, method in roles.items() if is_own(method)}
+
+    def fit_of(role: str, *data: Any) -> Fit:
+        fit = Fit(role, roles[role], settings[role], *data)
+        if network is not None:  # there is no telling which of its layers could take 16 bits
+            exact = fit.settings.model_copy(update={"mixed_precision": False})
+            fit = replace(fit, network=network.make, settings=exact)
+        return replace(fit, checksums=shared | {"loss": losses.get(role)})
+
     comparisons = []
     for seed, grid in product(recipe.seeds, recipe.grids):
         for budget in grid.n_labeled:
             data = (seed, budget, grid.n_unlabeled, grid.shares)
-            baseline = Fit("baseline", settings["baseline"], *data, folders=folders)
-            ideal = Fit("ideal", settings["ideal"], *data, folders=folders)
-            for method, name in product(grid.methods, grid.treatment):
+            baseline, ideal = fit_of("baseline", *data), fit_of("ideal", *data)
+            for role, name in product(grid.methods, grid.treatment):
                 treatment = TREATMENTS[name]
-                teacher = baseline if method == "self-training" or treatment.by_cluster else None
-                semi = Fit(method, settings[method], *data, teacher, treatment, folders)
+                teacher = baseline if roles[role].teacher or treatment.by_cluster else None
+                semi = replace(fit_of(role, *data), teacher=teacher, treatment=treatment)
                 comparisons.append(Comparison(baseline, semi, ideal))
     return comparisons
 
@@ -144,15 +212,3 @@ def distinct_fits(comparisons: list[Comparison]) -> list[Fit]:
     """List each model once, however many comparisons share it."""
     fits = [fit for each in comparisons for fit in (each.baseline, each.ideal, each.semi)]
     return list({fit.key: fit for fit in fits}.values())
-
-
-def reads_unlabeled_groups(description: dict[str, Any]) -> bool:
-    """Whether an SSL model with this description balances its unlabelled batches by group."""
-    options = description["settings"] | description.get("treatment", {})
-    return "balanced" in options or "balance_unlabeled" in options  # absent when switched off
-
-
-def switched_on(values: dict[str, Any]) -> dict[str, Any]:
-    """Drop every zero, false, empty or missing value, in nested tables too."""
-    nested = {k: switched_on(v) if isinstance(v, dict) else v for k, v in values.items()}
-    return {key: value for key, value in nested.items() if value}

@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -14,14 +14,12 @@ from pydantic import Field, ValidationError
 from fairssl.datasets import BUILT_IN
 from fairssl.datasets.splits import Budget, total
 from fairssl.errors import InputError, unknown_name
-from fairssl.experiments.treatments import TREATMENTS
-from fairssl.settings import SETTINGS, TABLES, Alternative, Strict
+from fairssl.experiments.summaries import SUMMARIES, Summary
+from fairssl.settings import RECIPE_FORMAT, TABLES, Alternative, Strict
 from fairssl.tables.delimited import decode
 
-FORMAT = 1
 SHIPPED = Path(__file__).parents[1] / "recipes"
 SCALES = ["quick", "laptop", "gpu", "paper"]
-METHODS = [name for name in SETTINGS if name != "supervised"]
 MOST_SEEDS = 1000
 MOST_COMPARISONS = 100_000  # and as many items in any list
 LARGEST_RECIPE = 1_000_000  # bytes
@@ -43,7 +41,7 @@ class Grid(Strict):
 class Recipe(Grid):
     """An experiment. The reference page of the book describes each key."""
 
-    format: int = FORMAT
+    format: int = RECIPE_FORMAT
     dataset: Annotated[str, Field(min_length=1)]
     sheet: str | None = None
     encoding: str | None = None
@@ -78,21 +76,16 @@ def find_recipe(source: str | Path) -> Path:
     return path
 
 
-def read_checked(
-    path: Path, make: Callable[[dict[str, Any]], Model], encoding: str | None = None
-) -> Model:
-    """Read a recipe of either kind, and name the file in any complaint about it."""
+def read_recipe(source: str | Path, encoding: str | None = None) -> Recipe | Summary:
+    """Read a recipe of either kind. Unless it names another, its table has the same `encoding`."""
+    path = find_recipe(source)
     values = read_toml(path, encoding)
     try:
-        return make(values)
+        if "summary" in values:
+            return make_summary(values)
+        recipe = make_recipe(values)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-
-
-def read_recipe(source: str | Path, encoding: str | None = None) -> Recipe:
-    """Read an experiment's recipe. Unless it names another, its table has the same `encoding`."""
-    path = find_recipe(source)
-    recipe = read_checked(path, make_recipe, encoding)
     if recipe.dataset in BUILT_IN:
         return recipe
     # A recipe and its data move together, so a relative path starts at the recipe.
@@ -160,6 +153,14 @@ def make_recipe(values: Mapping[str, Any]) -> Recipe:
     return recipe
 
 
+def make_summary(values: Mapping[str, Any]) -> Summary:
+    """Check a summary's recipe, whose key ``summary`` says which kind it is."""
+    check_format(values := plain(values))
+    if str(values["summary"]) not in SUMMARIES:
+        raise unknown_name("summary", values["summary"], SUMMARIES)
+    return validate(SUMMARIES[values["summary"]], values)
+
+
 def with_lists(grid: dict[str, Any]) -> dict[str, Any]:
     """Let one method, budget or treatment stand for a list of one."""
     return grid | {
@@ -170,13 +171,7 @@ def with_lists(grid: dict[str, Any]) -> dict[str, Any]:
 
 
 def check_grid(grid: Grid) -> list[str]:
-    """Refuse unknown names and bad budgets, and name the grid's experiments."""
-    for method in grid.methods:
-        if method not in METHODS:
-            raise unknown_name("method", method, METHODS)
-    for treatment in grid.treatment:
-        if treatment not in TREATMENTS:
-            raise unknown_name("treatment", treatment, TREATMENTS)
+    """Refuse bad budgets and repeats, and name the grid's experiments."""
     check_shares(grid)
     for budget in grid.n_labeled:
         check_budget("n_labeled", budget)
@@ -214,10 +209,10 @@ def refuse_repeats(where: str, items: list) -> None:
 
 def check_format(values: Mapping[str, Any]) -> None:
     """Refuse a recipe from a later release."""
-    if type(values.get("format")) is int and values["format"] != FORMAT:
+    if type(values.get("format")) is int and values["format"] != RECIPE_FORMAT:
         raise InputError(
-            f"The recipe has format {values['format']!r}, and this fairssl reads format {FORMAT}. "
-            "Upgrade fairssl."
+            f"The recipe has format {values['format']!r}, and this fairssl reads format "
+            f"{RECIPE_FORMAT}. Upgrade fairssl."
         )
 
 

@@ -1,179 +1,204 @@
-"""A record's parts, as tables."""
+"""A record on disk: an index in JSON, and tables of numbers behind checksums.
+
+::
+
+    record.json     the format, the recipe, and the fits of each comparison
+    examples.npz    the label and group of each test example
+    fits/KEY.npz    one trained model's predictions, history and provenance
+    checkpoints/    the state of the fits that are under way
+    .lock           held by the run that is writing
+
+A summary's record has no fits. Its index is ``summary.json``, and each part is ``PART.npz``.
+"""
 
 import json
-import warnings
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fairssl.datasets.dataset import implies_labels
-from fairssl.errors import InputError, unknown_name
-from fairssl.experiments.folder import SUMMARY, fit_path, read_examples, read_fit, read_index
-from fairssl.experiments.plan import reads_unlabeled_groups
-from fairssl.summaries.folder import read_summary
+from fairssl.datasets import Dataset
+from fairssl.errors import InputError
+from fairssl.experiments.recipes import Recipe
+from fairssl.storage import key_of, read_arrays, write_arrays, write_whole
 
-SHIPPED = Path(__file__).parents[1] / "records"
-
-Arrays = dict[str, np.ndarray]
-
-
-@dataclass(frozen=True)
-class Stored:
-    """One finished comparison, with what is needed to read it."""
-
-    classes: np.ndarray
-    groups: np.ndarray
-    identities: list[str] | None  # of each group
-    examples: Arrays
-    fits: dict[str, Arrays]  # "baseline", "semi" and "ideal"
-
-
-def load_record(name: str | Path, part: str | None = None) -> pd.DataFrame:
-    """Load what the models of a finished or partly finished run did.
-
-    Parameters
-    ----------
-    name
-        A shipped record, such as ``"cifar10"``, or the output folder of
-        `fairssl.compare` or ``fairssl run``. A `Path` is always a folder.
-    part
-        ``"predictions"`` (the default), ``"validation"``, ``"history"``,
-        ``"pseudo_labels"``, ``"splits"`` or ``"provenance"``. A summary, such as
-        ``"adult"``, has parts of its own, and ``"scores"`` is its default.
-
-    Returns
-    -------
-    pandas.DataFrame
-        Except in a summary, every part has the columns ``seed``, ``method``,
-        ``n_labeled`` and ``treatment``. A baseline or ideal model that several
-        methods share appears under each, so one query selects a whole comparison.
-    """
-    folder = find_record(name)
-    if (folder / SUMMARY).exists():
-        return read_summary(folder, part)
-    part = "predictions" if part is None else part
-    if part not in PARTS:
-        raise unknown_name("part", part, PARTS)
-    index, examples = read_index(folder), read_examples(folder)
-    entries = index["comparisons"]
-    finished = [
-        entry
-        for entry in entries
-        if all(fit_path(folder, key).exists() for key in entry["fits"].values())
-    ]
-    if len(finished) < len(entries):
-        message = (
-            f"{len(finished)} of the {len(entries)} comparisons in {folder} are finished. "
-            "Run the recipe again with this folder as its output to complete them."
-        )
-        if not finished:
-            raise InputError(message)
-        warnings.warn(message, stacklevel=2)
-
-    keys = {key for entry in finished for key in entry["fits"].values()}
-    fits = {key: read_fit(folder, key, examples) for key in keys}
-    classes, groups = np.array(index["classes"]), np.array(index["groups"])
-    tables = []
-    for entry in finished:
-        models = {model: fits[key] for model, key in entry["fits"].items()}
-        setting = {column: entry[column] for column in ("seed", "method", "n_labeled", "treatment")}
-        for columns in PARTS[part](Stored(classes, groups, index["identities"], examples, models)):
-            tables.append(pd.DataFrame(columns).assign(**setting))
-    return pd.concat(tables, ignore_index=True)
-
-
-def find_record(name: str | Path) -> Path:
-    """Return the folder of a shipped record, or check the one that was given."""
-    shipped = sorted(path.parent.name for path in SHIPPED.glob("*/*.json"))
-    if name in shipped:
-        return SHIPPED / name
-    folder = Path(name).expanduser()
-    if (folder / "record.json").exists() or (folder / SUMMARY).exists():
-        return folder
-    if folder.name == name and not folder.exists():
-        raise unknown_name("record", name, shipped)
-    raise InputError(f"There is no record in {folder}: it has no record.json.")
-
-
-def predictions(stored: Stored) -> Iterator[dict[str, Any]]:
-    """Each test example, with the label that each model gave it."""
-    examples, fits = stored.examples, stored.fits.items()
-    identity = stored.identities and {"identity": np.array(stored.identities)[examples["group"]]}
-    yield {
-        "example": examples["example"],
-        "label": stored.classes[examples["label"]],
-        "group": stored.groups[examples["group"]],
-        **(identity or {}),
-        **{model: stored.classes[fit["predictions"]] for model, fit in fits},
-        **{f"{model}_score": fit["scores"] for model, fit in fits if "scores" in fit},
-    }
-
-
-def validation(stored: Stored) -> Iterator[dict[str, Any]]:
-    """The final validation accuracy of each model, by group."""
-    sizes = stored.examples["validation_sizes"]
-    accuracies = {model: share(fit["correct"][-1], sizes) for model, fit in stored.fits.items()}
-    yield {"group": stored.groups, "n": sizes, **accuracies}
-
-
-def history(stored: Stored) -> Iterator[dict[str, Any]]:
-    """By step and group: validation accuracy, and pseudo-labels since the step before."""
-    for model, fit in stored.fits.items():
-        none = np.zeros_like(fit["correct"])
-        seen, kept, wrong = (
-            fit.get(name, none).astype(int).ravel() for name in ("seen", "kept", "wrong")
-        )
-        yield {
-            "model": model,
-            **by_step(fit, "group", stored.groups),
-            "accuracy": share(fit["correct"], stored.examples["validation_sizes"]).ravel(),
-            "seen": seen,
-            "kept": kept,
-            "wrong": wrong,
-            "kept_share": share(kept, seen),
-            "error": share(wrong, kept),
-        }
-
-
-def pseudo_labels(stored: Stored) -> Iterator[dict[str, Any]]:
-    """By step: how many kept pseudo-labels named each class, and how many wrongly."""
-    fit = stored.fits["semi"]
-    counts = {name: fit[f"{name}_by_class"].astype(int).ravel() for name in ("kept", "wrong")}
-    yield {**by_step(fit, "pseudo_label", stored.classes), **counts}
-
-
-def splits(stored: Stored) -> Iterator[dict[str, Any]]:
-    """How many examples of each group had a label, and how many had none."""
-    fit = stored.fits["semi"]
-    yield {"group": stored.groups, "labeled": fit["labeled"], "unlabeled": fit["unlabeled"]}
-
-
-def provenance(stored: Stored) -> Iterator[dict[str, Any]]:
-    """The settings, versions, device and cost of each model, and whether it was an oracle."""
-    revealing = implies_labels(stored.examples["group"], stored.examples["label"])
-    for model, fit in stored.fits.items():
-        facts = json.loads(fit["provenance"].item())
-        reads_groups = model == "semi" and reads_unlabeled_groups(facts["settings"])
-        facts["oracle"] = revealing and reads_groups
-        yield {"model": [model]} | {name: [value] for name, value in facts.items()}
-
-
-def by_step(fit: Arrays, column: str, names: np.ndarray) -> dict[str, np.ndarray]:
-    """The two columns that label a flattened (steps, names) array."""
-    steps = fit["step"].astype(int)
-    return {"step": np.repeat(steps, len(names)), column: np.tile(names, len(steps))}
-
-
-def share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
-    """Divide counts. A share of nothing is missing, not zero."""
-    return part / np.where(whole > 0, whole, np.nan)
-
-
-PARTS: dict[str, Callable[[Stored], Iterator[dict[str, Any]]]] = {
-    part.__name__: part
-    for part in (predictions, validation, history, pseudo_labels, splits, provenance)
+FORMAT = 1
+# The names that an index can have, and the keys that it then needs.
+INDEXES = {
+    "record.json": {"dataset", "fingerprint", "classes", "groups", "comparisons"},
+    "summary.json": {"recipe", "parts", "provenance"},
 }
+REDO = "Run the recipe again with this folder as its output, and the file is made anew."
+
+
+class DamagedIndex(InputError):
+    """A record's index cannot be read at all, unlike one from a later release."""
+
+
+def find_index(folder: Path) -> Path | None:
+    """The path of a folder's index, if it holds a record."""
+    return next((folder / name for name in INDEXES if (folder / name).exists()), None)
+
+
+def read_index(folder: Path) -> dict[str, Any]:
+    """Read a record's index, if this version of fairssl understands it."""
+    if (path := find_index(folder)) is None:
+        raise InputError(f"There is no record in {folder}: it has no record.json.")
+    with suppress(OSError, json.JSONDecodeError, UnicodeError, KeyError, TypeError, RecursionError):
+        index = json.loads(path.read_bytes())
+        if index["format"] != FORMAT:
+            raise InputError(
+                f"{path} has format {index['format']!r}, and this fairssl reads format {FORMAT}. "
+                "Upgrade fairssl."
+            )
+        if INDEXES[path.name] <= index.keys():
+            return index
+    raise DamagedIndex(
+        f"{path} is damaged, or is not a fairssl record. If running the recipe again does not "
+        "mend it, restore it or use another folder."
+    )
+
+
+def write_index(path: Path, index: dict[str, Any]) -> None:
+    """Store an index. It comes first, so that an interrupted run can be run again."""
+    write_whole(path, (json.dumps({"format": FORMAT} | index, indent=1) + "\n").encode())
+
+
+def check_folder(folder: Path, subject: str, *writes: str) -> None:
+    """Refuse to write over anything but a record of the same `subject`.
+
+    That is the fingerprint of an experiment's data, or a summary's kind. `writes` are
+    patterns of the files that the run would replace.
+    """
+    ours = holds_data(folder, subject)
+    if find_index(folder):
+        try:
+            index = read_index(folder)
+        except DamagedIndex:
+            if ours:
+                return  # the recipe says all that it held
+            raise
+        if not ours and subject != (index.get("fingerprint") or index["recipe"].get("summary")):
+            held = index.get("dataset") or "a summary"
+            raise InputError(
+                f"{folder} holds a record of other data ({held}, as it was then). "
+                "Choose another output folder."
+            )
+    elif not ours and (found := [path for pattern in writes for path in folder.glob(pattern)]):
+        raise InputError(
+            f"{folder} has {found[0].name}, but no record.json to say what that is. "
+            "Choose another output folder."
+        )
+
+
+def start_record(
+    folder: Path, recipe: Recipe, dataset: Dataset, comparisons: list[dict[str, Any]]
+) -> None:
+    """Write what is known before training. Fits that are already there stay."""
+    fingerprint = dataset.fingerprint()
+    check_folder(folder, fingerprint, "examples.npz", "fits")
+    index = {
+        "dataset": dataset.name,
+        "fingerprint": fingerprint,
+        "classes": dataset.class_names,
+        "groups": dataset.group_names,
+        # The data set goes by name: its path would tie the record to one machine.
+        "recipe": recipe.model_dump(exclude_defaults=True)
+        | {"dataset": dataset.name, "scale": recipe.scale},
+        "comparisons": comparisons,
+    }
+    if dataset.identities:
+        index["identities"] = dataset.identities
+    write_index(folder / "record.json", index)
+    examples = {
+        "example": dataset.test,
+        "label": dataset.labels[dataset.test],
+        "group": dataset.groups[dataset.test],
+        "validation_sizes": dataset.count_by_group(dataset.validation),
+        "fingerprint": np.array(fingerprint),
+    }
+    write_arrays(folder / "examples.npz", examples)
+
+
+def store_parts(
+    folder: Path, recipe: dict[str, Any], parts: dict[str, pd.DataFrame], provenance: dict[str, Any]
+) -> None:
+    """Store the finished tables of a summary."""
+    check_folder(folder, recipe["summary"], "*.npz")
+    columns = {name: list(table) for name, table in parts.items()}
+    index = {"recipe": recipe, "parts": columns, "provenance": provenance}
+    write_index(folder / "summary.json", index)
+    for name, table in parts.items():
+        words = table.select_dtypes(exclude="number")
+        arrays = {each: table[each].to_numpy(str if each in words else None) for each in table}
+        write_arrays(folder / f"{name}.npz", arrays)
+
+
+def holds_data(folder: Path, fingerprint: str) -> bool:
+    """Whether ``examples.npz`` is there and was made from these data."""
+    try:
+        examples = read_arrays(folder / "examples.npz", ["fingerprint"], REDO)
+    except InputError:
+        return False
+    return str(examples["fingerprint"]) == fingerprint
+
+
+def read_examples(folder: Path) -> dict[str, np.ndarray]:
+    """Read what every fit of a record was tested on."""
+    required = ["example", "label", "group", "validation_sizes", "fingerprint"]
+    return read_arrays(folder / "examples.npz", required, REDO)
+
+
+def fit_path(folder: Path, key: str) -> Path:
+    """Where a fit is stored."""
+    return folder / "fits" / f"{key}.npz"
+
+
+def seal_of(key: str, examples: dict[str, np.ndarray]) -> str:
+    """What a fit's checksum ties it to: its key, and its data."""
+    return f"{key} {examples['fingerprint']}"
+
+
+def store_fit(
+    folder: Path, key: str, arrays: dict[str, np.ndarray], examples: dict[str, np.ndarray]
+) -> None:
+    """Store a finished fit."""
+    write_arrays(fit_path(folder, key), arrays, seal_of(key, examples))
+    tidy(folder, key)
+
+
+def tidy(folder: Path, key: str) -> None:
+    """Remove a stored fit's checkpoints, and what a killed process left half written."""
+    for path in [*folder.glob(f"checkpoints/{key}.*"), *folder.glob(f"fits/{key}.*.partial")]:
+        path.unlink(missing_ok=True)
+
+
+def read_fit(folder: Path, key: str, examples: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Read one fit, if it is the one that was stored under this key, for these `examples`."""
+    path = fit_path(folder, key)
+    required = ["predictions", "step", "correct", "labeled", "unlabeled", "provenance"]
+    arrays = read_arrays(path, required, REDO, seal_of(key, examples))
+    try:  # a fit without a checksum must at least be the right model, with the right number of rows
+        own_key = key_of(json.loads(arrays["provenance"].item())["settings"])
+    except (ValueError, KeyError, TypeError):
+        own_key = None
+    if own_key != key or arrays["predictions"].shape != examples["label"].shape:
+        raise InputError(f"{path} was changed after it was stored, or belongs elsewhere. {REDO}")
+    return arrays
+
+
+def is_stored(folder: Path, key: str, examples: dict[str, np.ndarray]) -> bool:
+    """Whether a fit is there and undamaged."""
+    try:
+        read_fit(folder, key, examples)
+    except InputError:
+        return False
+    return True
+
+
+def reads_unlabeled_groups(description: dict[str, Any]) -> bool:
+    """Whether an SSL model with this description balances its unlabelled batches by group."""
+    options = description["settings"] | description.get("treatment", {})
+    return "balanced" in options or "balance_unlabeled" in options  # absent when switched off

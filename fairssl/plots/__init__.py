@@ -7,17 +7,41 @@ from fairssl.plots.learning import (
     intervals_by_group,
     ratio_against_baseline,
 )
-from fairssl.plots.style import use_style
+from fairssl.plots.sliders import slider
+from fairssl.plots.style import (
+    BLUE,
+    GREY,
+    INK,
+    MARKERS,
+    PALE,
+    PALETTE,
+    VERMILION,
+    as_percent,
+    name_points,
+    use_style,
+)
 from fairssl.plots.tradeoffs import compatibility_table, feasible_regions, frontiers
+from fairssl.reporting import METHOD_NAMES
 
 __all__ = [
+    "BLUE",
+    "GREY",
+    "INK",
+    "MARKERS",
+    "METHOD_NAMES",
+    "PALE",
+    "PALETTE",
+    "VERMILION",
     "accuracy_by_group",
+    "as_percent",
     "compatibility_table",
     "feasible_regions",
     "frontiers",
     "history_by_group",
     "image_grid",
     "intervals_by_group",
+    "name_points",
     "ratio_against_baseline",
+    "slider",
     "use_style",
 ]

@@ -1,5 +1,6 @@
-"""Choosing a device, and moving arrays to it."""
+"""Choosing a device and its precision, moving arrays to it, and making it repeat itself."""
 
+import random
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -56,14 +57,24 @@ def repeatable() -> Iterator[None]:
 
 @contextmanager
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
-    """Seed torch's own random stream, and give the caller's back untouched."""
+    """Seed the global random streams, and give the caller's back untouched.
+
+    Dropout draws from torch's. A reader's own code may draw from NumPy's and Python's too.
+    """
     cards = [device] if device.type == "cuda" else []
-    with torch.random.fork_rng(devices=cards):
-        torch.default_generator.manual_seed(seed)
-        for card in cards:
-            with torch.cuda.device(card):
-                torch.cuda.manual_seed(seed)
-        yield
+    of_numpy, of_python = np.random.get_state(), random.getstate()  # noqa: NPY002
+    try:
+        with torch.random.fork_rng(devices=cards):
+            np.random.seed(seed % 2**32)  # noqa: NPY002
+            random.seed(seed)
+            torch.default_generator.manual_seed(seed)
+            for card in cards:
+                with torch.cuda.device(card):
+                    torch.cuda.manual_seed(seed)
+            yield
+    finally:
+        np.random.set_state(of_numpy)  # noqa: NPY002
+        random.setstate(of_python)
 
 
 def like(values: np.ndarray, other: Tensor) -> Tensor:
@@ -89,3 +100,19 @@ def as_inputs(stored: Tensor) -> Tensor:
     # Augmentation is several times faster on whole planes than on pixels of three values.
     planes = stored.permute(0, 3, 1, 2).to(torch.float32, memory_format=torch.contiguous_format)
     return planes / 255
+
+
+def precision_of(device: torch.device, mixed: bool) -> torch.dtype:
+    """The type in which the hidden layers compute."""
+    if mixed and device.type == "cuda":
+        # Older cards, such as Colab's T4, only emulate bfloat16.
+        native = torch.cuda.get_device_capability(device) >= (8, 0)
+        return torch.bfloat16 if native else torch.float16
+    if mixed and device.type == "cpu" and cpu_has_bfloat16():
+        return torch.bfloat16
+    return torch.float32
+
+
+def cpu_has_bfloat16() -> bool:
+    """Whether the processor multiplies bfloat16 itself. Emulation is slower than 32 bits."""
+    return getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)()

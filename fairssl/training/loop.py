@@ -1,6 +1,7 @@
 """The one training loop. Methods differ only in the loss that it calls."""
 
-from collections.abc import Callable
+import copy
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import islice
@@ -11,14 +12,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fairssl.methods import LOSSES, Step
-from fairssl.methods.corrections import Corrector
 from fairssl.randomness import stream
 from fairssl.settings import Training
-from fairssl.training.devices import as_inputs, like, repeatable, seeded
-from fairssl.training.learner import Learner
-from fairssl.training.networks import build_network
-from fairssl.training.sampling import batches
+from fairssl.training.devices import as_inputs, like, precision_of, repeatable, seeded
+from fairssl.training.methods import is_own
+from fairssl.training.networks import MakeNetwork, Mirrored, MixedPrecision, build_network
+from fairssl.training.optimizers import build_muon, build_optimizer, learning_rate, update_average
+from fairssl.training.step import Method, Step
+from fairssl.training.treatments import Corrector
+
+Tick = Callable[[int], object]
 
 
 @dataclass(frozen=True)
@@ -52,17 +55,17 @@ class Guesses(NamedTuple):
 
 
 Observer = Callable[[int, nn.Module, list[Guesses]], None]
-Tick = Callable[[int], object]
 
 
 @repeatable()
 def train(
-    method: str,
+    method: Method,
     settings: Training,
     data: TrainingData,
     seed: int,
     *,
     device: torch.device | str = "cpu",
+    network: MakeNetwork | None = None,
     teacher: nn.Module | None = None,
     corrector: Corrector | None = None,
     observe: Observer | None = None,
@@ -75,9 +78,11 @@ def train(
     Parameters
     ----------
     method, settings
-        A key of `fairssl.methods.LOSSES`, and that method's settings.
+        The loss, and its settings.
     data, seed, device
         What to train on, the source of every random choice, and where.
+    network
+        Makes a reader's own network, in place of the one that `settings` names.
     teacher
         The frozen model that self-training learns from.
     corrector
@@ -94,8 +99,8 @@ def train(
     # Every fit has labelled inputs, so those set the whitening: a baseline then
     # owes nothing to unlabelled data, and starts from the same weights as SSL.
     sample = as_inputs(torch.tensor(data.labeled[:: 1 + len(data.labeled) // 5000]))
-    network = build_network(settings, sample, data.classes, seed).to(device)
-    learner = Learner(network, settings, seed, corrector and corrector.to(device))
+    model = build_network(settings, sample, data.classes, seed, network).to(device)
+    learner = Learner(model, settings, seed, corrector and corrector.to(device))
     if resume is not None:
         learner.restore(resume)
 
@@ -104,7 +109,7 @@ def train(
     targets = functional.one_hot(torch.tensor(data.labels).long(), data.classes).float().to(device)
     unlabeled_batch_size = getattr(settings, "unlabeled_batch_size", 0)
     if len(labeled) == 0 or (unlabeled_batch_size and len(unlabeled) == 0):
-        raise ValueError(f"{method} got {len(labeled)} labelled, {len(unlabeled)} unlabelled rows.")
+        raise ValueError(f"Cannot train on {len(labeled)} labelled, {len(unlabeled)} unlabelled.")
     labeled_batches = batches(
         len(labeled), settings.batch_size, stream(seed, "labeled"), data.labeled_weights
     )
@@ -114,6 +119,8 @@ def train(
     stops = set(np.linspace(0, settings.steps, settings.evaluations + 1).round().astype(int))
     longest = int(np.diff(sorted(stops)).max())
     guesses: list[Guesses] = []
+    # Dropout and a reader's code draw from global streams, which a checkpoint does not hold.
+    reseed = settings.text.dropout or network is not None or is_own(method)
 
     # Drawing is cheap, so a resumed run draws its earlier batches again and skips them.
     pairs = zip(labeled_batches, unlabeled_batches, strict=True)
@@ -124,22 +131,20 @@ def train(
             labeled=as_inputs(labeled.index_select(0, rows)),
             targets=targets[rows],
             unlabeled=as_inputs(unlabeled.index_select(0, positions)),
+            settings=settings,
             random=learner.random,
             progress=learner.done / settings.steps,
             teacher=teacher,
             labeled_share=len(labeled) / (len(labeled) + len(unlabeled)),
             **(corrector.hooks(positions) if corrector else {}),
         )
-        # Dropout draws from torch's own stream, which a checkpoint does not hold.
-        dropout = settings.text.dropout and seeded(int(step.random.integers(2**63)), rows.device)
-        with dropout or nullcontext():
-            loss, pseudo_labels, kept = LOSSES[method](step, settings)
+        with seeded(int(step.random.integers(2**63)), rows.device) if reseed else nullcontext():
+            loss, pseudo_labels, kept = method.outcome(step)
         learner.descend(loss)
 
         if tick is not None:
             tick(1)
-        if observe is not None and pseudo_labels is not None:
-            kept = torch.ones_like(positions, dtype=torch.bool) if kept is None else kept
+        if observe is not None and pseudo_labels is not None and kept is not None:
             parts = positions, pseudo_labels.argmax(dim=1), kept
             if not guesses:
                 # Small tensors that outlive their step keep the memory around them from being
@@ -153,14 +158,91 @@ def train(
                 guesses = []
             if save is not None and learner.done < settings.steps:
                 save(learner.state())
+    if corrector is not None and resume is None:
+        corrector.check_heeded(method.name)
     return learner.average
 
 
-@repeatable()
-@torch.no_grad()
-def predict(model: nn.Module, inputs: np.ndarray) -> np.ndarray:
-    """Return a trained model's class probabilities, of shape (examples, classes)."""
-    device = next(model.parameters()).device
-    chunks = torch.tensor(inputs).split(128)
-    logits = torch.cat([model(as_inputs(chunk.to(device))) for chunk in chunks])
-    return logits.softmax(dim=1).cpu().numpy()
+def batches(
+    count: int, size: int, random: np.random.Generator, weights: np.ndarray | None = None
+) -> Iterator[np.ndarray]:
+    """Yield batches without end, each `size` positions below `count`.
+
+    Without weights, every example is used once before any is used again. With
+    them, examples are drawn independently, in proportion to their weight.
+    """
+    shares = None if weights is None else weights / weights.sum()
+    waiting = np.empty(0, dtype=np.int64)
+    while True:
+        while len(waiting) < size:
+            more = random.choice(count, count, replace=shares is not None, p=shares)
+            waiting = np.concatenate([waiting, more])
+        yield waiting[:size]
+        waiting = waiting[size:]
+
+
+class Learner:
+    """The state of training. Saved and restored, it continues as if it had never stopped.
+
+    Attributes
+    ----------
+    model, average
+        The live network, and the moving average of its weights.
+    corrector
+        What corrects the pseudo-labels, if anything does.
+    random
+        The stream for augmentation and mixing.
+    done
+        The number of steps so far.
+    """
+
+    def __init__(
+        self,
+        network: nn.Module,
+        settings: Training,
+        seed: int,
+        corrector: nn.Module | None = None,
+    ) -> None:
+        self.corrector = corrector
+        precision = precision_of(next(network.parameters()).device, settings.mixed_precision)
+        model = network if precision == torch.float32 else MixedPrecision(network, precision)
+        self.average = copy.deepcopy(Mirrored(model) if settings.mirror else model)
+        self.average.eval().requires_grad_(False)
+        self.model: Any = model
+        if settings.compile:
+            # On CUDA this mode replays a whole pass at once, instead of launching each kernel.
+            self.model = torch.compile(model, mode="reduce-overhead", dynamic=False)
+        self.optimizer = build_optimizer(model, settings)
+        self.muon = build_muon(model, settings, precision)
+        # Small gradients vanish in float16 unless the loss is scaled up. bfloat16 has the range.
+        self.scaler = torch.amp.GradScaler(enabled=precision == torch.float16)
+        self.settings, self.random, self.done = settings, stream(seed, "augmentation"), 0
+
+    def descend(self, loss: Tensor) -> None:
+        """Take one step that lowers `loss`."""
+        for optimizer in filter(None, [self.optimizer, self.muon]):
+            optimizer.zero_grad()
+            for group in optimizer.param_groups:
+                group["lr"] = learning_rate(self.settings, self.done) * group.get("share", 1)
+        self.scaler.scale(loss).backward()
+        self.scaler.step(self.optimizer)
+        if self.muon is not None:
+            self.scaler.unscale_(self.muon)  # its `step` would wait for the device
+            self.muon.step()
+        self.scaler.update()
+        update_average(self.average, self.model, self.settings.average, self.done)
+        self.done += 1
+
+    def state(self) -> dict[str, Any]:
+        """Everything that `restore` needs."""
+        parts = {name: part.state_dict() for name, part in self._parts().items()}
+        return parts | {"random": self.random.bit_generator.state, "done": self.done}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Return to an earlier `state`."""
+        for name, part in self._parts().items():
+            part.load_state_dict(state[name])
+        self.random.bit_generator.state, self.done = state["random"], state["done"]
+
+    def _parts(self) -> dict[str, Any]:
+        return {name: part for name, part in vars(self).items() if hasattr(part, "state_dict")}

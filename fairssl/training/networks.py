@@ -1,27 +1,79 @@
 """The networks. Each maps a batch of inputs to logits of shape (batch, classes)."""
 
+import copy
+from collections.abc import Callable
 from itertools import pairwise
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from fairssl.errors import InputError, shortened
 from fairssl.randomness import stream
 from fairssl.settings import Training
-from fairssl.text.encoder import Encoder
-from fairssl.training.devices import seeded
-from fairssl.training.wide_resnet import wide_resnet
+from fairssl.training.devices import as_inputs, repeatable, seeded
+from fairssl.training.encoder import Encoder
+from fairssl.training.step import described
+
+BLOCKS = 4  # in each stage; with three stages, that is the depth called 28
+SLOPE = 0.1
 
 
-def build_network(settings: Training, examples: Tensor, classes: int, seed: int) -> nn.Sequential:
+MakeNetwork = Callable[[tuple[int, ...], int], nn.Module]  # from one input's shape, and the classes
+
+
+def build_network(
+    settings: Training, examples: Tensor, classes: int, seed: int, make: MakeNetwork | None = None
+) -> nn.Module:
     """Make a network for inputs like `examples`, with weights drawn from `seed`."""
     with seeded(int(stream(seed, "weights").integers(2**63)), torch.device("cpu")):
+        if make is not None:
+            return own_network(make, examples[:2], classes)
         if settings.network == "transformer":
             return transformer(Encoder(settings.text), settings.widths, classes)
         if settings.network == "mlp":
             return mlp(examples[0].numel(), settings.widths, classes)
         build = convnet if settings.network == "convnet" else wide_resnet
         return build(examples, settings.widths, classes)
+
+
+@repeatable()
+@torch.no_grad()
+def predict(model: nn.Module, inputs: np.ndarray) -> np.ndarray:
+    """Return a trained model's class probabilities, of shape (examples, classes)."""
+    device = next(model.parameters()).device
+    chunks = torch.tensor(inputs).split(128)
+    with seeded(0, device):  # a reader's network may draw at random even now
+        logits = torch.cat([model(as_inputs(chunk.to(device))) for chunk in chunks])
+    return logits.softmax(dim=1).cpu().numpy()
+
+
+def own_network(make: MakeNetwork, examples: Tensor, classes: int) -> nn.Module:
+    """A reader's network, once it has shown that it maps `examples` to logits."""
+    made = make(tuple(examples.shape[1:]), classes)
+    if not isinstance(made, nn.Module):
+        raise InputError(f"`network` must return a torch.nn.Module, not {described(made)}.")
+    # A layer that `make` hands out again would carry one model's training into the next.
+    network = copy.deepcopy(made).cpu()
+    try:
+        with torch.no_grad():
+            logits = network.eval()(examples.clone())  # which also gives lazy layers their weights
+    except (RuntimeError, ValueError, IndexError) as error:
+        raise InputError(
+            f"The network cannot take a batch of shape {tuple(examples.shape)}: "
+            f"{shortened(error, 300)}"
+        ) from error
+    if not isinstance(logits, Tensor) or logits.shape != (len(examples), classes):
+        raise InputError(
+            f"The network must give logits of shape (batch, classes), {(len(examples), classes)}, "
+            f"but gave {described(logits)}."
+        )
+    if (logits >= 0).all() and ((logits.sum(dim=1) - 1).abs() < 1e-5).all():
+        raise InputError("The network must give logits, not probabilities. Leave its softmax out.")
+    if not any(each.requires_grad for each in network.parameters()):
+        raise InputError("The network has no weights that can learn.")
+    return network.train()
 
 
 def mlp(features: int, widths: list[int], classes: int) -> nn.Sequential:
@@ -55,18 +107,6 @@ def convnet(images: Tensor, widths: list[int], classes: int) -> nn.Sequential:
     return nn.Sequential(*layers).to(memory_format=torch.channels_last)
 
 
-class Mirrored(nn.Module):
-    """Averages a network's logits for an image and for its mirror image."""
-
-    def __init__(self, network: nn.Module) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, images: Tensor) -> Tensor:
-        """Map (batch, channels, height, width) to logits."""
-        return (self.network(images) + self.network(images.flip(3))) / 2
-
-
 class Whitening(nn.Module):
     """A frozen layer that decorrelates 2 x 2 patches, halving the image's side.
 
@@ -91,3 +131,99 @@ class Whitening(nn.Module):
         """Map (batch, channels, height, width) to 8 times the channels at half the size."""
         images = images.contiguous(memory_format=torch.channels_last)
         return functional.conv2d(images, self.kernels, self.bias, stride=2).relu_()
+
+
+def wide_resnet(images: Tensor, widths: list[int], classes: int) -> nn.Sequential:
+    """The published experiments' network (Zagoruyko and Komodakis, 2016).
+
+    It has a stage of residual blocks for each width. WRN-28-2 has widths 32, 64 and 128.
+    """
+    channels = 16
+    layers: list[nn.Module] = [Standardise(images), convolution(images.shape[1], channels, 3)]
+    for stage, width in enumerate(widths):
+        for block in range(BLOCKS):
+            layers.append(Block(channels, width, stride=2 if stage and not block else 1))
+            channels = width
+    layers += [*activation(channels), nn.AdaptiveAvgPool2d(1), nn.Flatten()]
+    last = nn.Linear(channels, classes)
+    nn.init.xavier_normal_(last.weight)
+    nn.init.zeros_(last.bias)
+    return nn.Sequential(*layers, last).to(memory_format=torch.channels_last)
+
+
+class Block(nn.Module):
+    """Adds to its input what two convolutions make of it."""
+
+    def __init__(self, channels: int, width: int, stride: int) -> None:
+        super().__init__()
+        self.residual = nn.Sequential(
+            *activation(channels),
+            convolution(channels, width, 3, stride),
+            *activation(width),
+            convolution(width, width, 3),
+        )
+        same_shape = channels == width and stride == 1
+        self.shortcut = nn.Identity() if same_shape else convolution(channels, width, 1, stride)
+
+    def forward(self, features: Tensor) -> Tensor:
+        """Map (batch, channels, side, side) to (batch, width, side / stride, side / stride)."""
+        return self.shortcut(features) + self.residual(features)
+
+
+class Standardise(nn.Module):
+    """Gives each colour channel mean 0 and variance 1."""
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, images: Tensor) -> None:
+        super().__init__()
+        self.register_buffer("mean", images.mean(dim=(0, 2, 3), keepdim=True))
+        self.register_buffer("deviation", images.std(dim=(0, 2, 3), keepdim=True).clamp(min=1e-3))
+
+    def forward(self, images: Tensor) -> Tensor:
+        """Keep the shape, (batch, channels, height, width)."""
+        return ((images - self.mean) / self.deviation).contiguous(memory_format=torch.channels_last)
+
+
+def activation(channels: int) -> list[nn.Module]:
+    """BatchNorm and a leaky ReLU, which come before each convolution."""
+    return [nn.BatchNorm2d(channels), nn.LeakyReLU(SLOPE, inplace=True)]
+
+
+def convolution(channels: int, width: int, side: int, stride: int = 1) -> nn.Module:
+    """A padded convolution without a bias, with He's initial weights."""
+    layer = nn.Conv2d(channels, width, side, stride, padding=side // 2, bias=False)
+    nn.init.kaiming_normal_(layer.weight, mode="fan_out")
+    return layer
+
+
+class Mirrored(nn.Module):
+    """Averages a network's logits for an image and for its mirror image."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, images: Tensor) -> Tensor:
+        """Map (batch, channels, height, width) to logits."""
+        return (self.network(images) + self.network(images.flip(3))) / 2
+
+
+class MixedPrecision(nn.Module):
+    """Runs a network's hidden layers in 16 bits. Its weights and last layer stay in 32.
+
+    Logits in 16 bits often tie, and a tie goes to the class that comes first.
+    That would show up as a difference between classes.
+    """
+
+    def __init__(self, network: nn.Module, precision: torch.dtype) -> None:
+        super().__init__()
+        assert isinstance(network, nn.Sequential)  # as all the package's own are
+        self.hidden, self.last, self.precision = network[:-1], network[-1], precision
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        """Map inputs to logits."""
+        with torch.autocast(inputs.device.type, self.precision):
+            features = self.hidden(inputs)
+        return self.last(features.float())

@@ -1,0 +1,194 @@
+"""`load_record`: a record's parts, as tables."""
+
+import json
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairssl.datasets.dataset import implies_labels
+from fairssl.errors import InputError, unknown_name
+from fairssl.experiments.records import (
+    REDO,
+    fit_path,
+    read_examples,
+    read_fit,
+    read_index,
+    reads_unlabeled_groups,
+)
+from fairssl.storage import read_arrays
+
+SHIPPED = Path(__file__).parents[1] / "records"
+
+Arrays = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Stored:
+    """One finished comparison, with what is needed to read it."""
+
+    classes: np.ndarray
+    groups: np.ndarray
+    identities: list[str] | None  # of each group
+    examples: Arrays
+    fits: dict[str, Arrays]  # "baseline", "semi" and "ideal"
+
+
+def load_record(name: str | Path, part: str | None = None) -> pd.DataFrame:
+    """Load what the models of a finished or partly finished run did.
+
+    Parameters
+    ----------
+    name
+        A shipped record, such as ``"cifar10"``, or the output folder of
+        `fairssl.compare` or ``fairssl run``. A `Path` is always a folder.
+    part
+        ``"predictions"`` (the default), ``"validation"``, ``"history"``,
+        ``"pseudo_labels"``, ``"splits"`` or ``"provenance"``. A summary, such as
+        ``"adult"``, has parts of its own, and ``"scores"`` is its default.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Except in a summary, every part has the columns ``seed``, ``method``,
+        ``n_labeled`` and ``treatment``. A baseline or ideal model that several
+        methods share appears under each, so one query selects a whole comparison.
+    """
+    folder = find_record(name)
+    index = read_index(folder)
+    stored = index.get("parts")  # a summary's are stored whole, and an experiment's are worked out
+    names = [*stored, "provenance"] if stored else list(PARTS)
+    part = names[0] if part is None else part
+    if part not in names:
+        raise unknown_name("part", part, names)
+    if not stored:
+        return from_fits(folder, index, part)
+    if part == "provenance":
+        return pd.DataFrame([{"settings": index["recipe"], **index["provenance"]}])
+    return pd.DataFrame(read_arrays(folder / f"{part}.npz", stored[part], REDO))
+
+
+def from_fits(folder: Path, index: dict[str, Any], part: str) -> pd.DataFrame:
+    """Work one part out from the comparisons that are finished."""
+    examples = read_examples(folder)
+    entries = index["comparisons"]
+    finished = [
+        entry
+        for entry in entries
+        if all(fit_path(folder, key).exists() for key in entry["fits"].values())
+    ]
+    if len(finished) < len(entries):
+        message = (
+            f"{len(finished)} of the {len(entries)} comparisons in {folder} are finished. "
+            "Run the recipe again with this folder as its output to complete them."
+        )
+        if not finished:
+            raise InputError(message)
+        warnings.warn(message, stacklevel=2)
+
+    keys = {key for entry in finished for key in entry["fits"].values()}
+    fits = {key: read_fit(folder, key, examples) for key in keys}
+    classes, groups = np.array(index["classes"]), np.array(index["groups"])
+    tables = []
+    for entry in finished:
+        models = {model: fits[key] for model, key in entry["fits"].items()}
+        setting = {column: entry[column] for column in ("seed", "method", "n_labeled", "treatment")}
+        comparison = Stored(classes, groups, index.get("identities"), examples, models)
+        for columns in PARTS[part](comparison):
+            tables.append(pd.DataFrame(columns).assign(**setting))
+    return pd.concat(tables, ignore_index=True)
+
+
+def find_record(name: str | Path) -> Path:
+    """Return the folder of a shipped record, or the one that was given."""
+    shipped = sorted(path.parent.name for path in SHIPPED.glob("*/*.json"))
+    if name in shipped:
+        return SHIPPED / name
+    folder = Path(name).expanduser()
+    if folder.name == name and not folder.exists():
+        raise unknown_name("record", name, shipped)
+    return folder
+
+
+def predictions(stored: Stored) -> Iterator[dict[str, Any]]:
+    """Each test example, with the label that each model gave it."""
+    examples, fits = stored.examples, stored.fits.items()
+    identity = stored.identities and {"identity": np.array(stored.identities)[examples["group"]]}
+    yield {
+        "example": examples["example"],
+        "label": stored.classes[examples["label"]],
+        "group": stored.groups[examples["group"]],
+        **(identity or {}),
+        **{model: stored.classes[fit["predictions"]] for model, fit in fits},
+        **{f"{model}_score": fit["scores"] for model, fit in fits if "scores" in fit},
+    }
+
+
+def validation(stored: Stored) -> Iterator[dict[str, Any]]:
+    """The final validation accuracy of each model, by group."""
+    sizes = stored.examples["validation_sizes"]
+    accuracies = {model: share(fit["correct"][-1], sizes) for model, fit in stored.fits.items()}
+    yield {"group": stored.groups, "n": sizes, **accuracies}
+
+
+def history(stored: Stored) -> Iterator[dict[str, Any]]:
+    """By step and group: validation accuracy, and pseudo-labels since the step before."""
+    for model, fit in stored.fits.items():
+        none = np.zeros_like(fit["correct"])
+        seen, kept, wrong = (
+            fit.get(name, none).astype(int).ravel() for name in ("seen", "kept", "wrong")
+        )
+        yield {
+            "model": model,
+            **by_step(fit, "group", stored.groups),
+            "accuracy": share(fit["correct"], stored.examples["validation_sizes"]).ravel(),
+            "seen": seen,
+            "kept": kept,
+            "wrong": wrong,
+            "kept_share": share(kept, seen),
+            "error": share(wrong, kept),
+        }
+
+
+def pseudo_labels(stored: Stored) -> Iterator[dict[str, Any]]:
+    """By step: how many kept pseudo-labels named each class, and how many wrongly."""
+    fit = stored.fits["semi"]
+    counts = {name: fit[f"{name}_by_class"].astype(int).ravel() for name in ("kept", "wrong")}
+    yield {**by_step(fit, "pseudo_label", stored.classes), **counts}
+
+
+def splits(stored: Stored) -> Iterator[dict[str, Any]]:
+    """How many examples of each group had a label, and how many had none."""
+    fit = stored.fits["semi"]
+    yield {"group": stored.groups, "labeled": fit["labeled"], "unlabeled": fit["unlabeled"]}
+
+
+def provenance(stored: Stored) -> Iterator[dict[str, Any]]:
+    """The settings, versions, device and cost of each model, and whether it was an oracle."""
+    revealing = implies_labels(stored.examples["group"], stored.examples["label"])
+    for model, fit in stored.fits.items():
+        facts = json.loads(fit["provenance"].item())
+        reads_groups = model == "semi" and reads_unlabeled_groups(facts["settings"])
+        facts["oracle"] = revealing and reads_groups
+        yield {"model": [model]} | {name: [value] for name, value in facts.items()}
+
+
+def by_step(fit: Arrays, column: str, names: np.ndarray) -> dict[str, np.ndarray]:
+    """The two columns that label a flattened (steps, names) array."""
+    steps = fit["step"].astype(int)
+    return {"step": np.repeat(steps, len(names)), column: np.tile(names, len(steps))}
+
+
+def share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    """Divide counts. A share of nothing is missing, not zero."""
+    return part / np.where(whole > 0, whole, np.nan)
+
+
+PARTS: dict[str, Callable[[Stored], Iterator[dict[str, Any]]]] = {
+    part.__name__: part
+    for part in (predictions, validation, history, pseudo_labels, splits, provenance)
+}

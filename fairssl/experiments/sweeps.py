@@ -1,0 +1,223 @@
+"""Training the models of an experiment: check everything, then train whatever is missing."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from fairssl.datasets import Dataset, load_dataset
+from fairssl.datasets.dataset import implies_labels
+from fairssl.datasets.splits import Split, draw_split, shortfalls, total
+from fairssl.errors import InputError, TrainingError, shortened, shown
+from fairssl.experiments.plan import (
+    OwnNetwork,
+    default_preset,
+    distinct_fits,
+    plan,
+    resolve,
+    roles_of,
+)
+from fairssl.experiments.recipes import Recipe
+from fairssl.experiments.records import (
+    fit_path,
+    is_stored,
+    read_examples,
+    read_fit,
+    reads_unlabeled_groups,
+    start_record,
+    store_fit,
+    tidy,
+)
+from fairssl.experiments.workers import (
+    Ended,
+    connect,
+    train_in_processes,
+    train_in_turn,
+    train_on_cluster,
+)
+from fairssl.storage import locked
+from fairssl.training.checkpoints import Checkpoint
+from fairssl.training.devices import choose_device, device_name
+from fairssl.training.fits import Fit, check_suits
+from fairssl.training.fitting import rehearse
+from fairssl.training.networks import MakeNetwork
+from fairssl.training.own_code import UNREAD
+from fairssl.training.step import Method
+from fairssl.training.treatments import UNTREATED
+
+
+@contextmanager
+def train_models(
+    recipe: Recipe,
+    folder: Path,
+    *,
+    dataset: Dataset | str | Path | None = None,
+    methods: Sequence[Method] = (),
+    network: MakeNetwork | None = None,
+    device: str = "auto",
+    jobs: int = 1,
+    scheduler: str | None = None,
+    progress: bool = True,
+    kept: bool = True,
+) -> Iterator[None]:
+    """Make or complete the record of `recipe`, and hold its `folder` while the caller reads it.
+
+    `dataset` stands in for the recipe's. `methods` and `network` are a reader's own.
+    A folder that is not `kept` is deleted afterwards, so no message promises a resume.
+    """
+    if type(jobs) is not int or jobs < 1:
+        raise InputError(f"`jobs` must be a whole number of at least 1, not {jobs!r}.")
+    if scheduler is not None and jobs > 1:
+        raise InputError("Give `jobs` or `scheduler`, not both: a cluster uses all its workers.")
+    device = device_name(device)
+    here = choose_device(device) if scheduler is None else None  # a cluster's workers choose
+    roles = roles_of(recipe, methods)
+    if not isinstance(dataset, Dataset):
+        source = dataset or recipe.dataset
+        dataset = load_dataset(source, sheet=recipe.sheet, encoding=recipe.encoding)
+    settings = resolve(recipe, recipe.preset or default_preset(dataset), not dataset.tuned, roles)
+    own = None if network is None else OwnNetwork.of(network, recipe, settings["baseline"], dataset)
+    comparisons = plan(recipe, settings, roles, own)
+    fits = distinct_fits(comparisons)
+    notes = [note for each in comparisons for note in cautions(each.semi, dataset, kept)]
+    check_suits(fits, dataset)
+    untried = [fit for fit in fits if fit.has_own_code and not fit_path(folder, fit.key).exists()]
+    for fit in {(fit.role, fit.treatment): fit for fit in untried}.values():
+        rehearse(fit, dataset, here or choose_device("cpu"))
+    for note in dict.fromkeys(notes):
+        warnings.warn(note, stacklevel=3)
+
+    with ExitStack() as stack:
+        client = None if scheduler is None else stack.enter_context(closing(connect(scheduler)))
+        stack.enter_context(locked(folder))
+        start_record(folder, recipe, dataset, [each.entry() for each in comparisons])
+        examples = read_examples(folder)
+        missing = [fit for fit in fits if not is_stored(folder, fit.key, examples)]
+        steps = sum(fit.steps for fit in missing)
+        if here is not None:
+            steps -= sum(Checkpoint(folder, fit, here).done for fit in missing)
+        # One plain-text bar, which terminals, JupyterLab and Colab all draw alike.
+        bar = tqdm(
+            desc=f"Training {len(missing)} models",
+            total=steps,
+            unit="step",
+            smoothing=0,
+            mininterval=1,
+            disable=not (progress and steps),
+        )
+        stack.enter_context(bar)
+        if here is None:
+            ended = train_on_cluster(missing, dataset, device, folder, bar.update, client)
+        elif min(jobs, len(missing)) > 1:
+            ended = train_in_processes(missing, dataset, here, folder, bar.update, jobs)
+        else:
+            ended = train_in_turn(missing, dataset, here, folder, bar.update)
+        failures = store_all(stack.enter_context(closing(ended)), folder, examples, bar)
+        bar.close()
+
+        if failures:
+            raise summarise(failures, len(fits), kept) from failures[0][1]
+        for fit in fits:
+            tidy(folder, fit.key)
+            warn_of_failure(fit, read_fit(folder, fit.key, examples))
+        yield
+
+
+def store_all(
+    ended: Iterator[Ended], folder: Path, examples: dict[str, np.ndarray], bar: tqdm
+) -> list[tuple[Fit, BaseException]]:
+    """Store each fit at once, so that an interruption cannot lose it. Return those that failed."""
+    failures = []
+    for fit, result in ended:
+        if isinstance(result, BaseException):
+            failures.append((fit, result))
+            bar.set_postfix_str(f"{len(failures)} failed, last {fit.role}: {cause(result, 60)}")
+        else:
+            store_fit(folder, fit.key, result, examples)
+    return failures
+
+
+def summarise(failures: list[tuple[Fit, BaseException]], count: int, kept: bool) -> Exception:
+    """Make one error of all the failures, with a line for each cause."""
+    by_cause: dict[str, list[Fit]] = {}
+    for fit, error in failures:
+        by_cause.setdefault(cause(error, 400), []).append(fit)
+    sequel = "Running again trains only those." if kept else "To keep the others, give `out`."
+    lines = [f"{len(failures)} of {count} models failed. {sequel}"]
+    for text, (first, *others) in by_cause.items():
+        lines.append(f"{name_of(first)}{f', and {len(others)} more' if others else ''}: {text}")
+    kind = InputError if all(isinstance(e, InputError) for _, e in failures) else TrainingError
+    return kind("\n".join(lines))
+
+
+def cause(error: BaseException, length: int) -> str:
+    """Say on one line why a fit stopped."""
+    kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+    return shortened(f"{kind}{error}", length)
+
+
+def name_of(fit: Fit) -> str:
+    """Tell a fit from the others of its recipe."""
+    labels = "" if fit.role == "ideal" else f" with {total(fit.n_labeled):,} labels"
+    treated = "" if fit.treatment == UNTREATED else f" and {fit.treatment.name}"
+    return f"The {fit.role} model of seed {fit.seed}{labels}{treated}"
+
+
+def warn_of_failure(fit: Fit, arrays: dict[str, np.ndarray]) -> None:
+    """Point out a model that finished without learning as it should."""
+    if len(np.unique(arrays["predictions"])) == 1:
+        warnings.warn(f"{name_of(fit)} predicts one class for every test example.", stacklevel=2)
+    if "kept" in arrays and arrays["seen"].any() and not arrays["kept"].any():
+        warnings.warn(
+            f"{name_of(fit)} kept no pseudo-label, so it learnt only from the labels. "
+            "Lower its threshold, or train for longer.",
+            stacklevel=2,
+        )
+
+
+def cautions(fit: Fit, dataset: Dataset, kept: bool) -> list[str]:
+    """Refuse a budget that cannot be met, and list what may mislead in one that can."""
+    split = draw_split(dataset, fit.n_labeled, fit.seed, fit.n_unlabeled, fit.shares)
+    notes = [*on_shortfalls(fit, dataset, split), *on_balancing(fit, dataset, split)]
+    return notes + [
+        f"Your {part} uses something that cannot be checked for changes, such as an open file or "
+        "an environment variable, so its models are trained again in every call."
+        for part in ("loss", "network")
+        if kept and UNREAD in (fit.checksums[part] or "")
+    ]
+
+
+def on_shortfalls(fit: Fit, dataset: Dataset, split: Split) -> Iterator[str]:
+    """Say which groups fall short of their share."""
+    parts = [(fit.n_labeled, split.labeled, split.labeled, "labels")]
+    if fit.n_unlabeled:
+        parts += [(fit.n_unlabeled, split.unlabeled, np.concatenate(split), "unlabelled examples")]
+    for budget, rows, taken, kind in parts:
+        if short := shortfalls(dataset, budget, fit.shares, rows, taken):
+            given = " and ".join(f"{shown(name)} gives {n:,}" for name, n in short.items())
+            yield (
+                f"Some groups are too small for their share of {total(budget):,} {kind}: "
+                f"{shortened(given, 300)}. The others make up the total."
+            )
+
+
+def on_balancing(fit: Fit, dataset: Dataset, split: Split) -> Iterator[str]:
+    """Say where balancing cannot work, and where it works by cheating."""
+    balances = fit.treatment.balances(fit.settings)
+    for kind, balanced, rows in zip(("labelled", "unlabelled"), balances, split, strict=True):
+        absent = np.flatnonzero(dataset.count_by_group(rows) == 0)
+        if balanced and len(absent):
+            names = shortened(", ".join(shown(dataset.group_names[each]) for each in absent), 300)
+            yield (
+                f"With {total(fit.n_labeled):,} labels, some groups have no {kind} example to "
+                f"draw: {names}. Only the others are balanced."
+            )
+    if reads_unlabeled_groups(fit.description()) and implies_labels(dataset.groups, dataset.labels):
+        cause = "`balanced`" if fit.settings.balanced else fit.treatment.name
+        yield (
+            f"{cause} is an oracle on {dataset.name}: it reads the groups of the "
+            "unlabelled examples, and those give their labels away."
+        )

@@ -1,1 +1,0 @@
-"""From strings to logits: paraphrases, tokens, and an encoder whose hidden states can be mixed."""

@@ -1,0 +1,101 @@
+"""The state of a fit that is under way, so that an interruption costs little."""
+
+import hashlib
+import time
+from dataclasses import replace
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from fairssl.storage import write_whole
+from fairssl.training.devices import precision_of
+from fairssl.training.fits import Fit
+
+# It is part of the checksum, so a checkpoint with another layout counts as damaged.
+LAYOUT = b"fairssl checkpoint 1"
+DIGEST_SIZE = hashlib.sha256().digest_size
+INTERVAL = 30.0  # the fewest seconds between two checkpoints
+
+
+class Checkpoint:
+    """Keeps one fit's state in a record's folder, and times the fit across interruptions.
+
+    Attributes
+    ----------
+    saved
+        What an earlier process left: ``training``, ``history`` and ``seconds``, or nothing.
+    teacher
+        The checkpoint of the fit's teacher, if it has one.
+    others
+        The checkpoints of its alternatives.
+    done
+        The steps that they all had taken.
+    """
+
+    def __init__(self, folder: Path | None, fit: Fit, device: torch.device, name: str = "") -> None:
+        # Devices and precisions round differently, so a fit keeps to one from start to end.
+        precision = precision_of(device, fit.settings.mixed_precision)
+        self.precision = str(precision).removeprefix("torch.")
+        file = f"{name or fit.key}.{device.type}.{self.precision}"
+        self.path = folder / "checkpoints" / file if folder else None
+        self.saved = read_checkpoint(self.path) if self.path else {}
+        self.done = self.saved["training"]["done"] if self.saved else 0
+        self.teacher: Checkpoint | None = None
+        if fit.teacher:
+            self.teacher = Checkpoint(folder, fit.teacher, device, f"{fit.key}.teacher")
+        self.others = [
+            Checkpoint(folder, replace(trial, teacher=None), device, f"{name or fit.key}.{number}")
+            for number, trial in enumerate(fit.trials[1:])
+        ]
+        parts = [self, *filter(None, [self.teacher]), *self.others]
+        self.done = sum(each.done for each in parts)
+        self.earlier: dict[str, float] = self.saved.get("seconds", {})
+        self.earlier = max(
+            (each.earlier for each in parts), key=lambda own: own.get("wall_seconds", 0)
+        )
+        for other in self.others:
+            other.earlier = self.earlier
+        self.started, self.last_saved = _clocks(), time.monotonic()
+
+    def save(self, history: dict[str, list], training: dict[str, Any]) -> None:
+        """Store the state, unless the last one is recent."""
+        if self.path and time.monotonic() - self.last_saved >= INTERVAL:
+            state = {"training": training, "history": dict(history), "seconds": self.seconds()}
+            write_checkpoint(self.path, state)
+            self.last_saved = time.monotonic()
+
+    def seconds(self) -> dict[str, float]:
+        """The time spent on the fit so far, less any work that was lost."""
+        return {
+            name: round(self.earlier.get(name, 0) + now - self.started[name], 2)
+            for name, now in _clocks().items()
+        }
+
+
+def write_checkpoint(path: Path, state: dict[str, Any]) -> None:
+    """Store tensors and plain values, behind their checksum."""
+    buffer = BytesIO()
+    torch.save(state, buffer)
+    write_whole(path, _checksum(buffer.getvalue()) + buffer.getvalue())
+
+
+def read_checkpoint(path: Path) -> dict[str, Any]:
+    """Return the stored state, or nothing if it is missing or damaged."""
+    try:
+        content = path.read_bytes()
+    except OSError:
+        return {}
+    checksum, content = content[:DIGEST_SIZE], content[DIGEST_SIZE:]
+    if checksum != _checksum(content):
+        return {}
+    return torch.load(BytesIO(content), map_location="cpu", weights_only=True)
+
+
+def _checksum(content: bytes) -> bytes:
+    return hashlib.sha256(LAYOUT + content).digest()
+
+
+def _clocks() -> dict[str, float]:
+    return {"cpu_seconds": time.process_time(), "wall_seconds": time.perf_counter()}

@@ -1,0 +1,226 @@
+"""Training one planned model, and measuring it."""
+
+import json
+import platform
+from collections import defaultdict
+from dataclasses import replace
+from functools import partial
+from itertools import repeat
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from fairssl.datasets import Dataset
+from fairssl.datasets.splits import Split, draw_split
+from fairssl.errors import InputError
+from fairssl.storage import versions
+from fairssl.training.checkpoints import Checkpoint
+from fairssl.training.fits import Fit
+from fairssl.training.loop import Guesses, Tick, TrainingData, train
+from fairssl.training.methods.supervised import SUPERVISED
+from fairssl.training.networks import predict
+from fairssl.training.tokens import tokens_of
+from fairssl.training.treatments import Corrector, cluster_corrector, corrector_of, sampling_weights
+
+REHEARSED = 10  # steps
+
+
+class Monitor:
+    """Collects a fit's history, after any from a checkpoint. Pass it to `train` as `observe`.
+
+    It holds the hidden labels, to count wrong pseudo-labels. The loop reports to it and gets
+    nothing back.
+    """
+
+    def __init__(
+        self, dataset: Dataset, inputs: np.ndarray, unlabeled: np.ndarray, history: dict[str, list]
+    ) -> None:
+        self.dataset = dataset
+        self.inputs = inputs  # of the validation part, as the network takes them
+        self.unlabeled = unlabeled
+        self.history: dict[str, list] = defaultdict(list, history)
+        self.loss = np.inf  # on the validation part, at the last call
+        self.chosen = 0  # which of its fit's trials it watched
+
+    def __call__(self, step: int, model: nn.Module, guesses: list[Guesses]) -> None:
+        """Count correct validation examples, and the pseudo-labels since the last call."""
+        dataset, validation = self.dataset, self.dataset.validation
+        probabilities = predict(model, self.inputs)
+        if not np.isfinite(probabilities).all():
+            raise InputError(
+                f"Training diverged by step {step:,}. Lower the learning rate or, in a loss of "
+                "your own, look for the logarithm of zero or the mean of nothing."
+            )
+        correct = probabilities.argmax(axis=1) == dataset.labels[validation]
+        # Error alone is too coarse on a small validation part, so the Brier score has a say.
+        truth = np.arange(probabilities.shape[1]) == dataset.labels[validation, None]
+        self.loss = np.mean(~correct) + np.square(probabilities - truth).sum(axis=1).mean() / 2
+        self.history["step"].append(step)
+        self.note("correct", dataset.count_by_group(validation[correct]))
+        if not len(self.unlabeled):
+            return
+
+        # A reader's loss may have reported no pseudo-label, which counts as none.
+        columns = [torch.cat(column).cpu().numpy() for column in zip(*guesses, strict=True)]
+        positions, classes, kept = columns or [np.empty(0, kind) for kind in (int, int, bool)]
+        rows = self.unlabeled[positions]
+        wrong = kept & (classes != dataset.labels[rows])
+        self.note("seen", dataset.count_by_group(rows))
+        for name, chosen in (("kept", kept), ("wrong", wrong)):
+            self.note(name, dataset.count_by_group(rows[chosen]))
+            by_class = np.bincount(classes[chosen], minlength=len(dataset.class_names))
+            self.note(f"{name}_by_class", by_class)
+
+    def note(self, name: str, counts: np.ndarray) -> None:
+        """Add a row, as plain numbers that a checkpoint can hold."""
+        self.history[name].append(counts.tolist())
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """The history so far, with one row per evaluation."""
+        return {name: np.array(rows, dtype=np.uint32) for name, rows in self.history.items()}
+
+
+def run_fit(
+    fit: Fit, dataset: Dataset, device: torch.device, folder: Path | None, tick: Tick | None = None
+) -> dict[str, np.ndarray]:
+    """Train and test a model, and return the arrays that a record stores for it.
+
+    Checkpoints go to the record's `folder`, if there is one.
+    """
+    checkpoint = Checkpoint(folder, fit, device)
+    model, monitor = train_fit(fit, dataset, device, tick, checkpoint)
+    probabilities = predict(model, inputs_of(fit, dataset, dataset.test, device))
+    provenance = {
+        "settings": fit.description(),
+        "versions": versions("torch", "numpy", *["transformers"] * dataset.is_text),
+        "device": device.type,
+        "hardware": hardware(device),
+        "precision": checkpoint.precision,
+        **checkpoint.seconds(),
+    }
+    if alternatives := fit.settings.alternatives:
+        provenance["chosen"] = [{}, *(each.model_dump() for each in alternatives)][monitor.chosen]
+    split = rows_of(fit, dataset)
+    arrays = monitor.arrays() | {
+        "predictions": probabilities.argmax(axis=1).astype(
+            np.min_scalar_type(probabilities.shape[1])
+        ),
+        "labeled": dataset.count_by_group(split.labeled),
+        "unlabeled": dataset.count_by_group(split.unlabeled),
+        "provenance": np.array(json.dumps(provenance).encode()),
+    }
+    if len(dataset.class_names) == 2:
+        arrays["scores"] = probabilities[:, 1]
+    return arrays
+
+
+def rehearse(fit: Fit, dataset: Dataset, device: torch.device) -> None:
+    """Train for a moment, so that a mistake in a reader's code shows before any long wait."""
+
+    def brief(fit: Fit) -> Fit:
+        changes = {"steps": min(fit.settings.steps, REHEARSED), "evaluations": 1}
+        settings = fit.settings.model_copy(update=changes | {"alternatives": [], "compile": False})
+        return replace(fit, settings=settings, teacher=fit.teacher and brief(fit.teacher))
+
+    train_fit(brief(fit), dataset, device)
+
+
+def train_fit(
+    fit: Fit,
+    dataset: Dataset,
+    device: torch.device | str = "cpu",
+    tick: Tick | None = None,
+    checkpoint: Checkpoint | None = None,
+) -> tuple[nn.Module, Monitor]:
+    """Train a model and any alternatives, and return the best on the validation part."""
+    # Records keep no weights, so the teacher is trained again from the baseline's seed.
+    teacher = None
+    if fit.teacher:
+        teacher, _ = train_fit(
+            fit.teacher, dataset, device, tick, checkpoint and checkpoint.teacher
+        )
+    checkpoints = [checkpoint, *checkpoint.others] if checkpoint else repeat(None)
+    trained = [
+        train_once(trial, dataset, teacher, device, tick, own)
+        for trial, own in zip(fit.trials, checkpoints, strict=False)
+    ]
+    best = int(np.argmin([monitor.loss for _, monitor in trained]))
+    model, monitor = trained[best]
+    monitor.chosen = best
+    return model, monitor
+
+
+def train_once(
+    fit: Fit,
+    dataset: Dataset,
+    teacher: nn.Module | None,
+    device: torch.device | str,
+    tick: Tick | None,
+    checkpoint: Checkpoint | None,
+) -> tuple[nn.Module, Monitor]:
+    """This is the only place where labels are handed to training."""
+    labeled, unlabeled = split = rows_of(fit, dataset)
+    labeled_weights, unlabeled_weights = sampling_weights(
+        fit.treatment, fit.settings, dataset, split
+    )
+    data = TrainingData(
+        labeled=inputs_of(fit, dataset, labeled, device, training=True),
+        labels=dataset.labels[labeled],
+        unlabeled=inputs_of(fit, dataset, unlabeled, device, training=True),
+        classes=len(dataset.class_names),
+        labeled_weights=labeled_weights,
+        unlabeled_weights=unlabeled_weights,
+    )
+    corrector: Corrector | None
+    if teacher is not None and fit.treatment.by_cluster:
+        corrector = cluster_corrector(fit.settings.correction, teacher, data.unlabeled, fit.seed)
+    else:
+        corrector = corrector_of(fit.treatment, fit.settings, dataset, split)
+    saved = checkpoint.saved if checkpoint else {}
+    held_out = inputs_of(fit, dataset, dataset.validation, device)
+    monitor = Monitor(dataset, held_out, unlabeled, saved.get("history", {}))
+    model = train(
+        fit.method,
+        fit.settings,
+        data,
+        fit.seed,
+        device=device,
+        network=fit.network,
+        teacher=teacher,
+        corrector=corrector,
+        observe=monitor,
+        tick=tick,
+        save=partial(checkpoint.save, monitor.history) if checkpoint else None,
+        resume=saved.get("training"),
+    )
+    return model, monitor
+
+
+def rows_of(fit: Fit, dataset: Dataset) -> Split:
+    """The examples that a model gets with a label, and those it gets without."""
+    labeled, unlabeled = draw_split(dataset, fit.n_labeled, fit.seed, fit.n_unlabeled, fit.shares)
+    if fit.role == "ideal":
+        labeled = np.union1d(labeled, unlabeled)
+    return Split(labeled, unlabeled[:0] if fit.method == SUPERVISED else unlabeled)
+
+
+def inputs_of(
+    fit: Fit, dataset: Dataset, rows: np.ndarray, device: torch.device | str, training: bool = False
+) -> np.ndarray:
+    """Some examples in the form that a fit's network takes."""
+    if not dataset.is_text:
+        return dataset.inputs[rows]
+    return tokens_of(dataset, rows, fit.settings.text, torch.device(device), paraphrased=training)
+
+
+def hardware(device: torch.device) -> str:
+    """Name the processor, without which a timing means little."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    details = Path("/proc/cpuinfo")
+    for line in details.read_text().splitlines() if details.exists() else []:
+        if line.startswith("model name"):
+            return line.partition(":")[2].strip()
+    return platform.processor() or platform.machine()

@@ -1,0 +1,52 @@
+"""Two-iteration self-training, the scenario that Zhu, Luo and Liu (2022) analyse.
+
+The first iteration trains a teacher on the labels alone. This is the second:
+a fresh student learns from the labels and from the teacher's guesses.
+"""
+
+import torch
+from torch.nn import functional
+
+from fairssl.settings import Batch, NonNegative
+from fairssl.training.methods.supervised import Supervised
+from fairssl.training.step import Method, Outcome, Step, guess, sharpen
+from fairssl.training.views import mix
+
+
+class SelfTraining(Supervised):
+    """Settings of the student in self-training. Its teacher is the baseline.
+
+    Attributes
+    ----------
+    unlabeled_batch_size
+        Unlabelled examples in each step.
+    temperature
+        Sharpens the teacher's guesses; 0 makes them one-hot.
+    """
+
+    unlabeled_batch_size: Batch
+    temperature: NonNegative = 0.0
+
+
+def self_training_loss(step: Step[SelfTraining]) -> Outcome:
+    """The unified loss: one cross-entropy over true labels and pseudo-labels."""
+    settings = step.settings
+    if step.teacher is None:
+        raise ValueError("Self-training needs a teacher.")
+    pseudo_labels = sharpen(step.adjust(guess(step.teacher, step.unlabeled)), settings.temperature)
+
+    sources = [step.labeled, step.unlabeled]
+    inputs = torch.cat([step.weak_and_strong(source) for source in sources])
+    targets = torch.cat([step.targets, pseudo_labels])
+    mixed, targets = mix(inputs, targets, settings.mixup, step.random)
+    logits, count = step.model(mixed), len(step.labeled)
+    logits = torch.cat([logits[:count], step.shift(logits[count:])])
+    losses = functional.cross_entropy(logits, targets, reduction="none")
+
+    # These weights make every training example count the same, labelled or not.
+    labeled, unlabeled = losses[:count], losses[count:]
+    loss = step.labeled_share * labeled.mean() + (1 - step.labeled_share) * unlabeled.mean()
+    return Outcome(loss, pseudo_labels)
+
+
+METHOD = Method("self-training", self_training_loss, settings=SelfTraining, version=1, teacher=True)

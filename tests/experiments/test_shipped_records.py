@@ -1,0 +1,159 @@
+"""The shipped records come from the shipped recipes, and the docs quote them rightly."""
+
+import pytest
+
+from fairssl import benefit_ratio, fact, load_record
+from fairssl.experiments.plan import distinct_fits, plan, resolve
+from fairssl.experiments.recipes import find_recipe, make_summary, read_recipe, read_toml
+from fairssl.experiments.record_tables import PARTS, SHIPPED
+from fairssl.experiments.records import read_index
+from fairssl.reporting import METHOD_NAMES
+from fairssl.training.treatments import TREATMENTS
+from tests.fact.helpers import ADULT
+from tools.book import ROOT
+
+PRESETS = {"cifar10": "photos", "cifar100": "photos", "digits": "digits", "adult": "vectors"}
+PRESETS |= {"synthetic": "vectors"} | dict.fromkeys(["ag_news", "jigsaw", "hatexplain"], "text")
+NAMES = sorted(path.parent.name for path in SHIPPED.glob("*/record.json"))
+SUMMARIES = sorted(path.parent.name for path in SHIPPED.glob("*/summary.json"))
+FEWEST = "n_labeled == n_labeled.min()"
+# The budget that the docs quote, where it is not the smallest.
+BUDGETS = {"cifar10-buying": 500, "hatexplain-mitigation": 400, "synthetic-mitigation": 60}
+BY_GROUP = ["jigsaw", "hatexplain"]  # their groups differ much in size, and count equally
+
+
+def quoted_budget(name, part="predictions"):
+    """The rows of one budget, with a name for each SSL model as `role`."""
+    table = load_record(name, part)
+    table = table[table["n_labeled"] == BUDGETS.get(name, table["n_labeled"].min())]
+    treated = (", `" + table["treatment"] + "`").where(table["treatment"] != "none", "")
+    return table.assign(role=table["method"].map(METHOD_NAMES) + treated)
+
+
+def accuracies(name):
+    """Test accuracy in percent at the quoted budget, by model and seed."""
+    table = quoted_budget(name)
+    correct = table[["baseline", "semi", "ideal"]].eq(table["label"], axis=0)
+    keys = ["role", "seed", *(["group"] if read_recipe(name).dataset in BY_GROUP else [])]
+    means = 100 * correct.groupby([table[key] for key in keys]).mean().groupby(keys[:2]).mean()
+    shared = means.loc[table["role"].iloc[0]]
+    semi = {role: means.loc[role, "semi"] for role in table["role"].unique()}
+    return {"Baseline": shared["baseline"], **semi, "Ideal": shared["ideal"]}
+
+
+def records_rows(name):
+    facts = quoted_budget(name, "provenance")
+    roles = facts["role"].where(facts["model"] == "semi", facts["model"].str.title())
+    seconds = facts.groupby(roles)["cpu_seconds"].max()
+
+    def spread(seeds):
+        return f" ({seeds.min():.1f} to {seeds.max():.1f})" if len(seeds) > 1 else ""
+
+    return [
+        f"| {role} | {seeds.mean():.1f}{spread(seeds)} | {seconds[role]:.0f} s |"
+        for role, seeds in accuracies(name).items()
+    ]
+
+
+def readme_rows():
+    rows = []
+    for method, table in load_record("cifar10").query(FEWEST).groupby("method"):
+        groups = benefit_ratio(table).by_group
+        means, ratios = groups.mean(), groups["benefit_ratio"]
+        cells = [f"{means[model]:.1%}" for model in ("baseline", "semi", "ideal")]
+        cells += [f"{ratios[group]:.2f} ({group})" for group in (ratios.idxmax(), ratios.idxmin())]
+        rows.append(f"| {METHOD_NAMES[method]} | {' | '.join(cells)} |")
+    return rows
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_record_holds_exactly_the_models_of_its_recipe(name):
+    recipe = read_recipe(name)
+    comparisons = plan(recipe, resolve(recipe, PRESETS[recipe.dataset]))
+    assert read_index(SHIPPED / name)["comparisons"] == [each.entry() for each in comparisons]
+    stored = {path.stem for path in (SHIPPED / name / "fits").iterdir()}
+    assert stored == {fit.key for fit in distinct_fits(comparisons)}
+    assert all(len(load_record(name, part)) for part in PARTS)
+
+
+@pytest.mark.parametrize("name", SUMMARIES)
+def test_a_summary_comes_from_its_recipe(name):
+    recipe = make_summary(read_toml(find_recipe(name)))
+    assert load_record(name, "provenance")["settings"][0] == recipe.model_dump()
+
+
+def test_the_summaries_give_the_reference_counts():
+    def counts(rows, column, threshold):
+        arguments = rows["label"], rows["score"], rows[column]
+        tensor = fact.Tensor.from_scores(
+            *arguments, threshold=threshold, sample_weight=rows["count"]
+        )
+        return dict(zip(tensor.groups, map(tuple, tensor.counts.tolist()), strict=True))
+
+    assert counts(load_record("adult").query("part == 'holdout'"), "sex", 0.5) == ADULT
+    compas = counts(load_record("compas"), "race", 5)
+    assert compas["African-American"] == (1188, 473, 641, 873)
+    assert sum(map(sum, compas.values())) == 6172
+
+
+def test_all_the_records_stay_under_8_mb():
+    files = [path for path in SHIPPED.rglob("*") if path.is_file()]
+    files = [path for path in files if "checkpoints" not in path.parts]  # of a run under way
+    assert 0 < sum(path.stat().st_size for path in files) < 8e6
+
+
+def test_the_digits_record_is_of_today_s_data(digits):
+    assert read_index(SHIPPED / "digits")["fingerprint"] == digits.fingerprint()
+
+
+def test_on_cifar10_the_baseline_is_strong_and_both_methods_beat_it():
+    means = {role: seeds.mean() for role, seeds in accuracies("cifar10").items()}
+    assert means["Baseline"] >= 47
+    assert min(means["MixMatch"], means["UDA"]) >= means["Baseline"] + 2
+
+
+def test_on_ag_news_both_methods_beat_a_strong_baseline():
+    means = {role: seeds.mean() for role, seeds in accuracies("ag_news").items()}
+    assert means["Baseline"] >= 75
+    assert min(means["MixText"], means["UDA"]) >= means["Baseline"] + 3
+
+
+@pytest.mark.parametrize(
+    ("name", "winner"),
+    [("cifar10-corrections", "debiased-logits"), ("cifar10-strength", "fair-pseudo-labels")],
+)
+def test_the_default_correction_is_the_one_that_won_the_trials(name, winner):
+    trial = load_record(name, "validation")
+    ratios = trial.eval("(semi - baseline) / (ideal - baseline)").groupby(trial["treatment"])
+    assert ratios.std().idxmin() == winner
+    assert TREATMENTS["fair-pseudo-labels"].rule == TREATMENTS[winner].rule
+    assert not set(trial["seed"]) & set(read_recipe("cifar10-mitigation").seeds)
+
+
+def test_labels_were_bought_for_the_worst_classes_on_validation_data():
+    before = load_record("cifar10-buying", "validation").query("n_labeled == 250")
+    counts = read_recipe("cifar10-buying").also[0].n_labeled[0]
+    favoured = {name for name, count in counts.items() if count > 25}
+    assert favoured == set(before.nsmallest(5, "semi")["group"])
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_page_on_records_quotes_them(name):
+    assert "\n".join(records_rows(name)) in (ROOT / "book" / "records.md").read_text("utf-8")
+
+
+def test_the_readme_quotes_the_record():
+    assert "\n".join(readme_rows()) in (ROOT / "README.md").read_text("utf-8")
+
+
+def test_the_readme_quotes_the_gains_on_ag_news():
+    means = {role: seeds.mean() for role, seeds in accuracies("ag_news").items()}
+    mixtext, uda = (means[method] - means["Baseline"] for method in ("MixText", "UDA"))
+    sentence = f"MixText adds {mixtext:.1f} points and UDA {uda:.1f} on AG News"
+    assert sentence in (ROOT / "README.md").read_text("utf-8")
+
+
+def test_the_readme_quotes_the_gain_from_clusters():
+    found = accuracies("cifar100-clusters")
+    gain = (found["UDA, `align-clusters`"] - found["UDA"]).mean()
+    assert f"adds {gain:.1f} points to UDA" in (ROOT / "README.md").read_text("utf-8")
