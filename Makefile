@@ -2,7 +2,7 @@
 PYTHON ?= python3
 VENV_PYTHON = .venv/bin/python
 
-.PHONY: book course publish test lab
+.PHONY: book course publish test quick lab
 
 book: .venv/installed
 	$(VENV_PYTHON) -m tools.book
@@ -15,6 +15,9 @@ publish: .venv/installed
 
 test: .venv/installed
 	$(VENV_PYTHON) -m tools.check
+
+quick: .venv/installed
+	$(VENV_PYTHON) -m tools.check --quick
 
 lab: .venv/installed
 	$(VENV_PYTHON) -m jupyterlab notebooks

@@ -48,6 +48,7 @@ parts:
       - file: book/data
       - file: book/text
       - file: book/recipes
+      - file: book/your-own
       - file: book/long-runs
       - file: book/records
       - file: book/performance

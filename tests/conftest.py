@@ -10,7 +10,7 @@ import pytest
 import fairssl
 from fairssl.datasets.offline import synthetic_text
 from tests import tiny_models
-from tools import book, course, publish
+from tools import book, course
 from tools.repository import Origin
 
 matplotlib.use("agg")
@@ -22,7 +22,10 @@ hypothesis.settings.load_profile("seeded")
 def pytest_collection_modifyitems(items):
     for item in items:
         if "execute" in item.fixturenames:
-            item.add_marker("chapters")
+            for mark in (pytest.mark.chapters, pytest.mark.slow, pytest.mark.xdist_group("book")):
+                item.add_marker(mark)
+        if "remarks" in item.fixturenames:  # training on texts loads transformers
+            item.add_marker("slow")
 
 
 @pytest.fixture(autouse=True)
@@ -124,11 +127,9 @@ def origin():
 
 
 @pytest.fixture(scope="session")
-def site(executed, origin, tmp_path_factory):
-    """The folder of the book as it is published."""
-    folder = tmp_path_factory.mktemp("published") / "site"
-    publish.build_site(folder, origin)
-    return folder
+def site(executed):
+    """The folder of the built book."""
+    return book.build()
 
 
 @pytest.fixture(scope="session")

@@ -13,6 +13,7 @@ from fairssl.training.treatments import TREATMENTS
 from tools.book import ROOT
 
 MODULES = ["fairssl", "fairssl.bounds", "fairssl.exercises", "fairssl.fact", "fairssl.plots"]
+MODULES += ["fairssl.settings", "fairssl.training"]
 CLASS = re.compile(r"autoclass:: ([\w.]+)\.(\w+)(\(\))?\n(?: +:members: (.*)\n)?")
 
 

@@ -44,7 +44,9 @@ def test_an_installed_copy_runs_a_recipe_and_loads_its_records(package, tmp_path
     commands = list(site.glob("*/fairssl*"))
     assert commands, "the fairssl command was not installed"
     assert python("-m", "fairssl", "--version", PYTHONPATH=str(site)).startswith("fairssl ")
-    printed = call(commands[0], "run", "digits", "--jobs", "2", PYTHONPATH=str(site))
+    shipped = (site / "fairssl" / "recipes" / "digits.toml").read_text()
+    Path("digits.toml").write_text(f"{shipped}\nquick.steps = 10")
+    printed = call(commands[0], "run", "digits.toml", PYTHONPATH=str(site))
     assert "mixmatch, 30 labels, mean of 3 seed(s)" in printed
 
     table_with(a=(2, 4, 10)).to_csv("table.csv")

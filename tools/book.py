@@ -23,7 +23,6 @@ from tools.repository import has_tag
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "_build"
 STAGE = BUILD / "source"  # the book's sources, with executed notebooks in place of bare ones
-HTML = BUILD / "html"
 CHAPTERS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 MATHJAX = "tex-chtml.js"
 MATHJAX_FOLDERS = ["input/tex/extensions", "output/chtml/fonts/woff-v2"]  # loaded when needed

@@ -1,8 +1,11 @@
-"""Lint, check types, and run the tests, which execute every chapter and build the book.
+"""Lint, check imports and types, and run the tests, which execute each chapter and build the book.
 
-python -m tools.check
+python -m tools.check          # everything
+python -m tools.check --quick  # only the tests that are not slow
 """
 
+import argparse
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -10,21 +13,29 @@ from pathlib import Path
 from tools import browser
 
 ROOT = Path(__file__).resolve().parents[1]
-STEPS = [
-    ["ruff", "check"],
-    ["ruff", "format", "--check"],
-    ["mypy"],
-    ["pytest", "-m", "not chapters", "--numprocesses=2", "--dist=worksteal"],
-    ["pytest", "-m", "chapters", "--durations=8"],  # one process, which runs each chapter once
+LINT = [
+    ["-m", "ruff", "check"],
+    ["-m", "ruff", "format", "--check"],
+    ["-c", "from importlinter.cli import lint_imports_command as main; main()", "--no-logo"],
+    ["-m", "mypy"],
 ]
+# One of the two workers takes all the tests that need the chapters, so each runs once.
+TEST = ["-m", "pytest", "--numprocesses=2", "--dist=loadgroup"]
 
 
 def main() -> int:
     """Run the steps in order, and stop at the first that fails."""
-    browser.install()
-    for step in STEPS:
-        print("$", *step, flush=True)
-        if status := subprocess.call([sys.executable, "-m", *step], cwd=ROOT):
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("--quick", action="store_true")
+    if parser.parse_args().quick:
+        steps = [[*TEST, "-m", "not slow"]]
+    else:
+        browser.install()
+        steps = [*LINT, [*TEST, "--durations=10"]]
+    os.environ["OMP_NUM_THREADS"] = "1"  # or the two workers would fight over the cores
+    for step in steps:
+        print("$ python", *step, flush=True)
+        if status := subprocess.call([sys.executable, *step], cwd=ROOT):
             return status
     return 0
 

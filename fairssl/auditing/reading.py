@@ -12,7 +12,7 @@ from fairssl.benefit.columns import OPTIONAL_COLUMNS, Columns, IfPresent, as_lis
 from fairssl.benefit.independence import is_telling
 from fairssl.benefit.reading import Layout
 from fairssl.errors import InputError, shown
-from fairssl.tables.cells import MISSING, as_class, as_count, as_name, folded, spelling, tidy
+from fairssl.tables.cells import MISSING, as_class, as_name, count_key, folded, spelling, tidy
 from fairssl.tables.cleaning import Cells, clean_ids, holds_no_data, merge
 from fairssl.tables.columns import SETTING_COLUMNS, cell, check_columns
 from fairssl.tables.delimited import Request
@@ -112,7 +112,7 @@ def clean(
         if n in ids or (is_telling(n) and n not in cells)
     }
     for name in [name for name in cells if name not in classes]:
-        key = as_count(cells[columns.baseline].texts) if name == columns.n else as_name
+        key = count_key(cells[columns.baseline].texts) if name == columns.n else as_name
         meaning = merge({name: cells[name]}, str if exact and name != columns.n else key, notes)
         if len({type(value) for value in meaning.values()}) > 1:
             meaning = {text: str(value) for text, value in meaning.items()}

@@ -18,20 +18,22 @@ from scipy import stats
 
 from fairssl.benefit.estimates import ROUNDING
 from fairssl.errors import InputError, unknown_name
-from fairssl.tables.columns import MODELS
+from fairssl.tables.columns import MODELS, check_columns, check_frame, encode
 
 STATISTICS = ["mean accuracy", "spread of accuracies", "mean ratio", "spread of ratios"]
 DRAWS = 1000
 
 
 def changes_from(table: pd.DataFrame, by: str, reference: Hashable) -> pd.DataFrame:
-    """Compare each value of the column `by` with its value `reference`.
+    """Measure how a treatment or a budget changes the mean and the spread of the groups' results.
 
     Parameters
     ----------
     table
         Predictions, as `fairssl.compare` returns them. Every value of `by` needs
         the same seeds, at least two, and the same examples.
+    by, reference
+        The column of the setting, and its value that the others are compared with.
 
     Returns
     -------
@@ -40,6 +42,11 @@ def changes_from(table: pd.DataFrame, by: str, reference: Hashable) -> pd.DataFr
         and ``high`` ends of the change's 95% interval. A spread is the sample standard
         deviation across groups, after the seeds are averaged. A group without room has no ratio.
     """
+    check_frame(table)
+    needed = ["example", "seed", "label", "group", *MODELS, by]
+    check_columns(list(table.columns), needed)
+    for column in needed:
+        encode(table, column)  # refuses empty cells, which would count as wrong answers
     settings = list(table[by].unique())
     if reference not in settings:
         raise unknown_name(by, str(reference), map(str, settings))

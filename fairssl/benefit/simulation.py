@@ -5,7 +5,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from fairssl.tables.columns import MODELS
+from fairssl.errors import InputError
+from fairssl.tables.arguments import as_count, as_number
+from fairssl.tables.columns import LIMITS, MODELS, check_rows
 
 
 def simulate(
@@ -41,9 +43,27 @@ def simulate(
     correlation
         The share of an example's difficulty that is the same for all three
         models. Half of the rest stays with a model in every seed.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Predictions, for ``benefit_ratio(table, by="repeat")``.
     """
+    fractions = {"training_noise": training_noise, "together": together, "correlation": correlation}
+    for name, value in fractions.items():
+        as_number(value, name, most=1)
+    runs = as_count(seeds, "seeds", 1, LIMITS["seeds"]) * as_count(repeats, "repeats", 1, 10**6)
+    try:
+        low, share, high, sizes = np.broadcast_arrays(np.atleast_1d(baseline), ratio, ideal, n)
+    except ValueError:
+        raise InputError("Give one value for each group, or one for them all.") from None
+    for at in range(len(sizes)):
+        as_number(low[at], "baseline", most=1)
+        as_number(high[at], "ideal", most=1)
+        as_number(low[at] + share[at] * (high[at] - low[at]), "semi", most=1)
+        as_count(sizes[at], "n", 1, LIMITS["rows"])
+    check_rows(runs * int(sizes.sum()))
     generator = np.random.default_rng(random_state)
-    low, share, high, sizes = np.broadcast_arrays(np.atleast_1d(baseline), ratio, ideal, n)
     accuracy = np.stack([low, low + share * (high - low), high])[:, None, None]
     group = np.repeat(np.arange(len(sizes)), sizes)
 

@@ -19,11 +19,19 @@ LINES = np.radians(np.arange(-180, 180))  # the finite class: one line for each 
 
 @dataclass(frozen=True)
 class Problem:
-    """Where the inputs fall, and how their true and noisy labels are distributed."""
+    """Where finitely many inputs fall, and how their true and noisy labels are distributed.
 
-    mass: np.ndarray  # (inputs,), summing to 1
-    labels: np.ndarray  # (inputs, classes)
-    noisy_labels: np.ndarray  # (inputs, classes)
+    Attributes
+    ----------
+    mass
+        The chance of each input, (inputs,).
+    labels, noisy_labels
+        The chance of each class for each input, (inputs, classes).
+    """
+
+    mass: np.ndarray
+    labels: np.ndarray
+    noisy_labels: np.ndarray
 
     def risk(self, predictions: np.ndarray) -> np.ndarray:
         """The chance of missing the true label. `predictions` is (..., inputs)."""
@@ -39,18 +47,22 @@ class Problem:
 
     @property
     def bayes_error(self) -> float:
+        """The least risk of any classifier."""
         return float(self.risk(self.labels.argmax(axis=1)))
 
     @property
     def noisy_bayes_error(self) -> float:
+        """The same, against the noisy labels."""
         return float(self.noisy_risk(self.noisy_labels.argmax(axis=1)))
 
     @property
     def total_variation(self) -> float:
+        """The mean distance between the distributions of the true and the noisy label."""
         return float(self.mass @ label_noise(self.labels, self.noisy_labels)[0])
 
     @property
     def label_error(self) -> float:
+        """The chance that the two labels differ."""
         return float(self.mass @ label_noise(self.labels, self.noisy_labels)[1])
 
 
@@ -126,13 +138,19 @@ class Group:
 
 
 def best_line(inputs: np.ndarray, targets: np.ndarray, random: np.random.Generator) -> float:
-    """The member of `LINES` with the least training error. Ties are broken at random."""
+    """The member of `LINES` with the least training error. Ties are broken at random.
+
+    `inputs` are points, and `targets` their soft labels, both (examples, 2).
+    """
     # Predicting class 1 costs an example's belief in class 0, and the reverse.
     errors = targets[:, 1].sum() + predict(LINES, inputs) @ (targets[:, 0] - targets[:, 1])
     return random.choice(LINES[errors <= errors.min() + 1e-9])
 
 
-def average_line(inputs: np.ndarray, targets: np.ndarray, _random: object = None) -> float:
-    """The line that faces the mean of class 1's inputs and of class 0's, reflected."""
+def average_line(inputs: np.ndarray, targets: np.ndarray, random: object = None) -> float:
+    """The line that faces the mean of class 1's inputs and of class 0's, reflected.
+
+    It takes the arguments of `best_line`, but has no ties to break.
+    """
     first, second = (targets[:, 1] - targets[:, 0]) @ inputs
     return np.arctan2(second, first)

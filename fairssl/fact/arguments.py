@@ -3,14 +3,13 @@
 import math
 from collections.abc import Sequence
 from itertools import islice
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fairssl.errors import InputError, shown, unknown_name
-from fairssl.tables.arguments import as_column, as_frame, evident_positive
+from fairssl.tables.arguments import as_column, as_frame, as_number, evident_positive
 from fairssl.tables.columns import (
     ID_ADVICE,
     MOST_LONE,
@@ -102,16 +101,6 @@ def unclear_positive(classes: list) -> InputError:
     )
 
 
-def as_number(value: object, name: str, most: float = math.inf) -> float:
-    """Check a finite number from 0 to `most`."""
-    if isinstance(value, Real) and not isinstance(value, bool):
-        number = float(value)
-        if 0 <= number <= most and math.isfinite(number):
-            return number
-    span = "of 0 or more" if math.isinf(most) else f"from 0 to {most:g}"
-    raise InputError(f"`{name}` must be a number {span}, not {shown(value)}.")
-
-
 def as_numbers(values: Any, name: str, most: float = math.inf) -> list[float]:
     """Check a list of such numbers."""
     is_list = pd.api.types.is_list_like(values, allow_sets=False)
@@ -120,15 +109,6 @@ def as_numbers(values: Any, name: str, most: float = math.inf) -> list[float]:
     if len(values) > MOST_POINTS:
         raise InputError(f"`{name}` has more than {MOST_POINTS:,} numbers, which is the limit.")
     return [as_number(value, name, most) for value in values]
-
-
-def as_count(value: object, name: str, least: int, most: int) -> int:
-    """Check a whole number."""
-    if isinstance(value, Integral) and not isinstance(value, bool) and least <= int(value) <= most:
-        return int(value)
-    raise InputError(
-        f"`{name}` must be a whole number from {least} to {most:,}, not {shown(value)}."
-    )
 
 
 def as_random(random_state: Any) -> np.random.Generator:

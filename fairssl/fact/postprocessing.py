@@ -12,12 +12,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fairssl.errors import InputError, unknown_name
-from fairssl.fact.arguments import (
-    as_number,
-    read_classes,
-    read_groups,
-    unclear_positive,
-)
+from fairssl.fact.arguments import read_classes, read_groups, unclear_positive
 from fairssl.fact.definitions import EITHER_WAY, Names, Pair, short_names
 from fairssl.fact.estimators import Response, fitted, folds_of, out_of_fold, trained
 from fairssl.fact.measuring import gaps_of
@@ -27,6 +22,7 @@ from fairssl.fact.solving import solve
 from fairssl.fact.tensor import Tensor, of_rows
 from fairssl.tables.arguments import (
     as_column,
+    as_number,
     check_order,
     evident_positive,
     read_numbers,

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fairssl.errors import InputError, shown
-from fairssl.fact.arguments import as_number
 from fairssl.fact.definitions import SELECTION
 from fairssl.fact.regions import Region
 from fairssl.fact.tensor import Tensor, class_totals, from_rates, of_labels, perfect
+from fairssl.tables.arguments import as_number
 
 ERRORS = np.array([0.0, 1.0, 1.0, 0.0])  # the vector c, for one group
 NOISE = 1e-9  # a smaller rate is the solver's rounding

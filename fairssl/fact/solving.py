@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fairssl.errors import InputError
-from fairssl.fact.arguments import MOST_POINTS, as_count, as_number, as_numbers, as_random
+from fairssl.fact.arguments import MOST_POINTS, as_numbers, as_random
 from fairssl.fact.definitions import DEFINITIONS, Chosen, Names, Pair, Rate, choose, rates_of
 from fairssl.fact.measuring import gap
 from fairssl.fact.regions import Histogram
@@ -17,6 +17,7 @@ from fairssl.fact.search import NOTHING, Halt, Optimum, Problem, find_halt
 from fairssl.fact.solution import Solution, rejected_whole, smallest_conflict
 from fairssl.fact.tensor import Tensor, check_tensor, class_totals, perfect
 from fairssl.reporting import CONFIDENCE, listed
+from fairssl.tables.arguments import as_count, as_number
 
 RESAMPLES = 20, 10_000  # the fewest and the most
 FEW = 10  # a class with fewer people in a group says little about that group's rate

@@ -65,8 +65,8 @@ def name_rows(ax: Axes, index: pd.Index) -> None:
     ax.set_ylim(-0.6, len(names) - 0.4)
 
 
-def as_percent(fraction: float, _position: float) -> str:
-    """Label a tick, with only the decimals that it needs."""
+def as_percent(fraction: float, position: float | None = None) -> str:
+    """Label a tick with only the decimals that it needs, whatever its `position`."""
     return f"{round(100 * fraction, 6):zg}%"  # z writes a negative zero as 0
 
 

@@ -82,7 +82,7 @@ def frontiers(
         ax.xaxis.set_inverted(True)
         ax.set_xlabel("Unfairness ε (fairer to the right)")
     else:
-        ax.xaxis.set_major_formatter(lambda gap, _: as_percent(gap, _).removesuffix("%"))
+        ax.xaxis.set_major_formatter(lambda gap, _: as_percent(gap).removesuffix("%"))
         ax.set_xlabel("Largest gap, in percentage points")
     if ax.get_legend_handles_labels()[0]:
         ax.legend(fontsize=9, frameon=True)  # or its markers would pass for models

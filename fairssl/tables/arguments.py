@@ -1,7 +1,9 @@
 """Labels, groups, numbers and weights that come as arguments, in whatever container."""
 
+import math
 import re
 from itertools import combinations
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -133,3 +135,22 @@ def are_head_counts(values: Any, weights: np.ndarray, cells: np.ndarray) -> bool
     """
     named = re.fullmatch(r"n|counts?|freq(uency)?|size", str(getattr(values, "name", "")).lower())
     return not (weights % 1).any() and bool(named or np.bincount(cells).max() == 1)
+
+
+def as_number(value: object, name: str, most: float = math.inf) -> float:
+    """Check a finite number from 0 to `most`."""
+    if isinstance(value, Real) and not isinstance(value, bool):
+        number = float(value)
+        if 0 <= number <= most and math.isfinite(number):
+            return number
+    span = "of 0 or more" if math.isinf(most) else f"from 0 to {most:g}"
+    raise InputError(f"`{name}` must be a number {span}, not {shown(value)}.")
+
+
+def as_count(value: object, name: str, least: int, most: int) -> int:
+    """Check a whole number."""
+    if isinstance(value, Integral) and not isinstance(value, bool) and least <= int(value) <= most:
+        return int(value)
+    raise InputError(
+        f"`{name}` must be a whole number from {least} to {most:,}, not {shown(value)}."
+    )

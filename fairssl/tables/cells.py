@@ -75,7 +75,7 @@ def as_float(text: str) -> float:
     return float(digits) / (100 if "%" in text else 1) if NUMBER.fullmatch(digits) else float("nan")
 
 
-def as_count(accuracies: list[str]) -> Callable[[str], Hashable]:
+def count_key(accuracies: list[str]) -> Callable[[str], Hashable]:
     """Read 1,000 or 1.000 as a thousand, unless the accuracies use that mark for decimals."""
 
     def key(text: str) -> Hashable:

@@ -194,12 +194,22 @@ def shared_frozen(
 
 
 class Mixture(NamedTuple):
-    """Texts, and how to blend them. Words cannot be blended, so the encoder does it."""
+    """Texts, and how to blend them. Words cannot be blended, so the encoder does it.
+
+    Attributes
+    ----------
+    texts
+        Tokens, (batch, wordings, tokens).
+    partners, shares
+        The row that each row is blended with, and that partner's share, both (batch,).
+    draw
+        A number from 0 to 1, which picks the layer.
+    """
 
     texts: Tensor
-    partners: Tensor  # (batch,): the row that each row is blended with
-    shares: Tensor  # (batch,): the partner's share
-    draw: float  # from 0 to 1: picks the layer
+    partners: Tensor
+    shares: Tensor
+    draw: float
 
     @property
     def device(self) -> torch.device:
@@ -208,7 +218,15 @@ class Mixture(NamedTuple):
 
 
 class Encoder(nn.Module):
-    """Maps texts, (batch, wordings, tokens), to the mean of their last hidden states."""
+    """Maps texts, (batch, wordings, tokens), to the mean of their last hidden states.
+
+    It also takes a `Mixture`. `text` holds the `Text` settings.
+
+    Attributes
+    ----------
+    embeddings, layers
+        The parts that learn.
+    """
 
     def __init__(self, text: Text) -> None:
         super().__init__()

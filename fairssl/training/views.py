@@ -48,7 +48,10 @@ def augment(inputs: Tensor, view: View, random: np.random.Generator) -> Tensor:
 def mix(
     inputs: Tensor, targets: Tensor, alpha: float, random: np.random.Generator
 ) -> tuple[Tensor | Mixture, Tensor]:
-    """Blend each example, and its target, with a random partner (mixup)."""
+    """Blend each example, and its target, with a random partner (mixup).
+
+    The weight is drawn from Beta(alpha, alpha). Texts come back as a `Mixture`.
+    """
     if alpha == 0:
         return inputs, targets
     draws = random.beta(alpha, alpha, size=len(inputs))

@@ -193,6 +193,7 @@ def test_a_report_of_many_groups_lists_them_all():
     assert len(plotted_texts(page)) == 2 and "40 of 300 groups" in page
 
 
+@pytest.mark.slow
 def test_the_command_needs_neither_torch_nor_a_unicode_terminal():
     TABLE.replace({"group": {"poor": "Zoë"}}).to_csv("table.csv")
     code = "import sys; from fairssl.cli import main; "

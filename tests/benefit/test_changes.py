@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairssl import InputError, benefit_ratio
+from fairssl import InputError, benefit_ratio, simulate
 from fairssl.benefit.changes import changes_from
 from tests.helpers import table_with
 
@@ -49,6 +49,7 @@ def test_a_room_that_could_be_zero_leaves_the_ratios_unbounded(ideal, bounded):
 
 
 @pytest.mark.parametrize("seed_noise", [0.0, 0.05])
+@pytest.mark.slow
 def test_the_intervals_cover_the_true_changes(seed_noise):
     random = np.random.default_rng(0)
     chances = {"none": np.array([0.4, 0.6, 0.8]), "other": np.array([0.6, 0.7, 0.8])}
@@ -83,3 +84,16 @@ def test_the_intervals_cover_the_true_changes(seed_noise):
 def test_settings_that_cannot_be_paired_are_refused(change, message):
     with pytest.raises(InputError, match=message):
         changes_from(change(two_treatments()), "treatment", "none")
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda table: table.drop(columns="ideal"), "Unknown column 'ideal'"),
+        (lambda table: table.assign(semi=table["semi"].shift()), "'semi' is empty"),
+        (lambda table: table.to_dict(), "must be a pandas DataFrame"),
+    ],
+)
+def test_a_table_that_it_cannot_use_is_refused(damage, message):
+    with pytest.raises(InputError, match=message):
+        changes_from(damage(simulate(0.5, 0.5, 0.9, 20, seeds=2, repeats=2)), "repeat", 0)

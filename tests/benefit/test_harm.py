@@ -17,6 +17,7 @@ from tests.helpers import predictions
     [(10, {}), (100, {}), (20, {"seeds": 2, "training_noise": 0.05})],
     ids=str,
 )
+@pytest.mark.slow
 def test_many_groups_do_not_make_harm_out_of_noise(groups, design):
     table = simulate(np.full(groups, 0.7), 0, 0.9, 150, repeats=200, **design)
     overall = benefit_ratio(table, ideal=None, by="repeat").overall

@@ -92,6 +92,7 @@ def test_an_example_in_two_groups_counts_once_overall():
 
 
 @pytest.mark.parametrize("across", [False, True], ids=["within groups", "across groups"])
+@pytest.mark.slow
 def test_coverage_with_clusters_of_unequal_size(across):
     random = np.random.default_rng(0)
     person = np.repeat(np.arange(400 * 60), random.geometric(0.15, 400 * 60))

@@ -139,6 +139,7 @@ def covers(low, truth, high):
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_coverage_and_size(design):
     table = simulate([0.4, 0.5, 0.6, 0.7], 0.5, 0.9, repeats=1000, random_state=1, **design)
     result = benefit_ratio(table, by="repeat")
@@ -152,6 +153,7 @@ def test_coverage_and_size(design):
 
 
 @pytest.mark.parametrize("design", [{}, {"seeds": 5, "training_noise": 0.03}], ids=str)
+@pytest.mark.slow
 def test_a_real_trend_is_found(design):
     baseline = np.linspace(0.3, 0.7, 6)
     table = simulate(baseline, 2 * baseline - 0.6, 0.9, 400, repeats=200, **design)
@@ -194,6 +196,7 @@ bits = st.integers(0, 1)
 rows = st.lists(st.tuples(st.sampled_from("abc"), st.integers(0, 2), bits, bits, bits), min_size=1)
 
 
+@pytest.mark.slow
 @given(rows, st.integers(1, 30), st.randoms())
 def test_any_small_table_gives_ordered_ends_whatever_its_order(rows, copies, random):
     table = pd.DataFrame(rows * copies, columns=["group", "seed", *MODELS]).assign(label=1)
@@ -208,3 +211,19 @@ def test_any_small_table_gives_ordered_ends_whatever_its_order(rows, copies, ran
 
     shuffled = benefit_ratio(table.iloc[random.sample(range(len(table)), len(table))])
     pd.testing.assert_frame_equal(shuffled.by_group, groups, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"baseline": 50}, "`baseline` must be"),
+        ({"ratio": 5}, "`semi` must be"),
+        ({"ratio": [0.1, 0.2, 0.3]}, "one value for each group"),
+        ({"n": 2.5}, "`n` must be"),
+        ({"correlation": 2}, "`correlation` must be"),
+        ({"repeats": 10**6}, "the limit"),
+    ],
+)
+def test_an_impossible_simulation_is_refused(changes, message):
+    with pytest.raises(ValueError, match=message):
+        simulate(**{"baseline": [0.4, 0.6], "ratio": 0.5, "ideal": 0.9, "n": 100} | changes)

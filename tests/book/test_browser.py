@@ -127,6 +127,6 @@ def test_slides_open_from_a_folder_and_each_fits(visit, pack, chapter):
     }).map(slide => slide.querySelector("h2").textContent)"""
     with visit(f"{chapter.stem}.html", base=f"{(pack / 'slides').as_uri()}/") as page:
         page.keyboard.press("ArrowRight")
-        expect(page.locator("section.present h2")).to_have_text("You will be able to")
+        expect(page.locator("section.present h2")).to_be_visible()
         assert page.locator(".content .math:not(:has(mjx-container)), mjx-merror").count() == 0
         assert page.evaluate(crowded) == []

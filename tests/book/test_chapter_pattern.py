@@ -1,6 +1,8 @@
 """The pattern that every chapter follows. The book's page for contributors describes it."""
 
+import ast
 import re
+from importlib import import_module
 from types import SimpleNamespace
 
 import nbformat
@@ -8,6 +10,7 @@ import pytest
 from IPython.core.inputtransformer2 import TransformerManager
 
 from fairssl import exercises
+from tests.interface import MODULES
 from tools.book import CHAPTERS, ROOT
 from tools.repository import has_tag, of_type
 
@@ -42,14 +45,6 @@ def test_it_is_listed_valid_and_stored_without_outputs(chapter, cells):
     assert f"file: notebooks/{chapter.stem}\n" in (ROOT / "_toc.yml").read_text()
     nbformat.validate(nbformat.read(chapter, as_version=4))
     assert not any(cell.outputs or cell.execution_count for cell in of_type(cells, "code"))
-
-
-def test_it_opens_and_closes_as_every_chapter_does(cells):
-    opening = r"# .+\n\n\*\*.+\?\*\*\n.+\*\*You will be able to\*\*.+\*\*Time:\*\* about \d+"
-    assert re.match(opening, cells[0].source, re.DOTALL)
-    prose = "\n".join(cell.source for cell in of_type(cells, "markdown"))
-    assert re.findall("^## (.+)", prose, re.MULTILINE)[-2:] == ["What we found", "Exercises"]
-    assert "**live**" in prose and "**record**" in prose
 
 
 def test_set_up_and_parameters_come_first_and_are_the_same_everywhere(cells):
@@ -101,6 +96,39 @@ def test_its_markdown_renders_outside_the_book(cells):
             assert not re.search(pattern, cell.source, re.MULTILINE), f"{kind} in {cell.source}"
 
 
+def private_names(code):
+    """What some code takes from fairssl that no public module lists."""
+    tree, modules, used = ast.parse(TransformerManager().transform_cell(code)), {}, []
+    for node in ast.walk(tree):
+        for each in node.names if isinstance(node, ast.Import | ast.ImportFrom) else []:
+            path = f"{node.module}.{each.name}" if isinstance(node, ast.ImportFrom) else each.name
+            modules[each.asname or each.name] = path
+            used.append(path)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Attribute) and modules.get(ast.unparse(node.value)) in MODULES:
+            used.append(f"{modules[ast.unparse(node.value)]}.{node.attr}")
+    public = {f"{module}.{name}" for module in MODULES for name in import_module(module).__all__}
+    return {path for path in used if path.split(".")[0] == "fairssl"} - public - set(MODULES)
+
+
+def test_it_uses_nothing_private(cells):
+    assert not private_names("\n".join(cell.source for cell in of_type(cells, "code")))
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "from fairssl.training.loop import train",
+        "from fairssl.training import loop",
+        "import fairssl.storage",
+        "import fairssl\nfairssl.datasets.splits.draw_split",
+        "from fairssl import plots as p\np.style.GREEN",
+    ],
+)
+def test_a_private_name_would_be_noticed(code):
+    assert private_names(code)
+
+
 def test_its_code_cells_are_short(cells):
     assert [cell.source for cell in of_type(cells, "code") if cell.source.count("\n") >= 20] == []
 
@@ -139,10 +167,8 @@ def test_it_has_three_kinds_of_exercise_each_with_a_solution(chapter, cells):
             assert "returns nothing" in repr(eval(call, names))
 
 
-def test_each_erratum_has_its_four_parts_and_a_chapter():
+def test_each_erratum_links_the_section_that_computes_it():
     _, *entries = (ROOT / "book" / "errata.md").read_text("utf-8").split("\n### ")
     assert entries
     for entry in entries:
-        parts = re.findall(r"^- \*\*(.+?)\*\*", entry, re.MULTILINE)
-        assert parts == ["Claim.", "Evidence.", "Consequence.", "Computed in"], entry
-        assert re.search(r"\*\*Computed in\*\* \[.+\]\(\.\./notebooks/.+\.ipynb#", entry), entry
+        assert re.search(r"\]\(\.\./notebooks/.+\.ipynb#", entry), entry

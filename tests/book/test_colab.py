@@ -15,12 +15,17 @@ from packaging.requirements import Requirement
 
 from tests.checkouts import commit_all, copy_of_package
 from tools import book, course
-from tools.repository import Origin, read_chapter
+from tools.repository import Origin, of_type, read_chapter
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform == "win32", reason="needs links")]
 # What we take Colab to have. The set-up cell must fetch fairssl's other dependencies.
 USUAL = ["ipykernel", "jinja2", "matplotlib", "openpyxl", "pandas", "pip", "pyarrow", "pydantic"]
 USUAL += ["scikit-learn", "seaborn", "torch", "torchvision", "tqdm"]
+BRIEF_USE = """
+trained = fairssl.compare("digits", n_labeled=30, seeds=1, settings={"steps": 50})
+for table in (trained, fairssl.load_record("digits").query("method == 'uda'")):
+    fairssl.audit(table).plot()
+"""
 
 
 def with_dependencies(names):
@@ -63,12 +68,15 @@ def test_a_student_s_notebook_installs_what_it_needs_and_runs(tmp_path, monkeypa
     local = Origin(source.as_uri(), commit_all(source))
     alone = tmp_path / "empty" / "chapter.ipynb"
     alone.parent.mkdir()
-    nbformat.write(course.for_students(read_chapter(book.CHAPTERS[0], local)), alone)
+    # Other tests run the whole chapter. Here its first cells do, and then a brief use of each part.
+    notebook = course.for_students(read_chapter(book.CHAPTERS[0], local))
+    notebook.cells = [*of_type(notebook.cells, "code")[:3], nbformat.v4.new_code_cell(BRIEF_USE)]
+    nbformat.write(notebook, alone)
     options = {"kernel_name": "colab", "cwd": alone.parent, "progress_bar": False}
     ran = papermill.execute_notebook(alone, None, **options)
 
     outputs = [output for cell in ran.cells for output in cell.get("outputs", [])]
-    assert sum("image/png" in output.get("data", {}) for output in outputs) == 4
+    assert sum("image/png" in output.get("data", {}) for output in outputs) == 2
     after = set(packages.glob("*.dist-info"))
     added = {path.name.partition("-")[0] for path in after - before}
     assert before < after and {"fairssl", "highspy"} <= added and not {"torch", "numpy"} & added

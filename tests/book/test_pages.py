@@ -50,11 +50,9 @@ class Page(HTMLParser):
             self.addresses.append(address)
 
 
-def test_the_book_builds_with_its_figures_and_links(executed):
-    book.build()
-
-    assert (book.HTML / "index.html").exists()
-    paths = [*book.HTML.glob("book/*.html"), *book.HTML.glob("notebooks/*.html")]
+def test_the_book_builds_with_its_figures_and_links(site):
+    assert (site / "index.html").exists()
+    paths = [*site.glob("book/*.html"), *site.glob("notebooks/*.html")]
     pages = {path: Page(path) for path in paths}
     for path, page in pages.items():
         for address in page.addresses:
@@ -62,7 +60,7 @@ def test_the_book_builds_with_its_figures_and_links(executed):
             assert target.exists(), (path, address)
             assert target not in pages or address.fragment in pages[target].anchors, (path, address)
     for name in ["book/welcome", *(f"notebooks/{chapter.stem}" for chapter in book.CHAPTERS)]:
-        descriptions = pages[book.HTML / f"{name}.html"].descriptions
+        descriptions = pages[site / f"{name}.html"].descriptions
         assert descriptions and all(" " in text for text in descriptions)  # not a file's name
 
 

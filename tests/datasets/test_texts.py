@@ -225,6 +225,7 @@ def test_a_wrong_file_saved_by_hand_is_named(name, content):
 
 @pytest.mark.filterwarnings("ignore:.*(predicts one class|too small for their share)")
 @pytest.mark.parametrize("name", ["yahoo", "jigsaw-race"])
+@pytest.mark.slow
 def test_the_recipes_without_a_record_run(name):
     content = DOWNLOADS[name]
     put(source_of(name).name, content)

@@ -14,6 +14,7 @@ COLUMNS = ["example", "label", "group", "baseline", "semi", "ideal"]
 SETTINGS = ["seed", "method", "n_labeled", "treatment"]
 
 
+@pytest.mark.slow
 def test_on_digits_the_ideal_model_is_good_and_mixmatch_beats_its_baseline():
     table = fairssl.compare("digits", "mixmatch", n_labeled=30, seeds=2, progress=False)
     accuracy = table[["baseline", "semi", "ideal"]].eq(table["label"], axis=0).mean()
@@ -73,6 +74,7 @@ def test_divergence_is_an_error_not_a_result(digits):
         brief_compare(digits, settings=BRIEF | {"baseline": {"steps": 12, "learning_rate": 1e20}})
 
 
+@pytest.mark.slow
 def test_the_command_gives_one_record_however_many_jobs_it_uses(capsys):
     recipe = "dataset = 'digits'\nmethods = 'mixmatch'\nn_labeled = 30\nseeds = 1\nquick.steps = 20"
     Path("mine.toml").write_text(recipe)
@@ -92,6 +94,7 @@ def test_the_command_reports_bad_input_in_one_line(no_training, capsys, argument
     assert line.startswith("fairssl: ")
 
 
+@pytest.mark.slow
 def test_reading_a_record_does_not_load_torch():
     code = "import sys, fairssl; fairssl.benefit_ratio(fairssl.load_record('digits'), by='method')"
     code += "; print('torch' in sys.modules, 'matplotlib' in sys.modules)"

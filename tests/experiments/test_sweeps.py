@@ -23,6 +23,8 @@ from fairssl.experiments.records import is_stored, read_examples, read_fit
 from fairssl.training import checkpoints, devices, fitting
 from fairssl.training.loop import Learner
 
+pytestmark = pytest.mark.slow
+
 RECIPE = """
 dataset = "digits"
 methods = ["self-training", "uda"]
@@ -191,7 +193,6 @@ def test_one_failure_does_not_stop_the_other_models(steps, undisturbed, capsys):
     undisturbed()
 
 
-@pytest.mark.slow
 def test_a_model_that_diverges_in_another_process_is_named():
     recipe = write_recipe(".")
     recipe.write_text(recipe.read_text().replace("4 }", "4, uda.learning_rate = 1e20 }"))
@@ -221,7 +222,6 @@ def has_ended(process):
         return True
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="sends POSIX signals")
 @pytest.mark.parametrize("victim", ["command", "worker", "Ctrl-C"])
 def test_a_killed_run_leaves_no_process_and_resumes(undisturbed, victim):
@@ -245,7 +245,6 @@ def on_loopback(**options):
     return LocalCluster(**loopback, memory_limit=None, **options)
 
 
-@pytest.mark.slow
 def test_a_cluster_gives_the_same_record_though_a_worker_is_killed(undisturbed):
     with on_loopback(n_workers=2, threads_per_worker=1) as cluster, Client(cluster) as client:
         processes, killed = client.run(os.getpid), []

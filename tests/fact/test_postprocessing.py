@@ -46,6 +46,7 @@ def fitted_on(counts, *arguments, **options):
     return PostProcessor(Labels(), *arguments, prefit=True, **options).fit(*data), data
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:The .* is undefined", "ignore:It selects nobody")
 @settings(max_examples=60)
 @given(counts, some_of([*LINEAR, "PP", "EFOR"]), tolerances)
@@ -112,6 +113,7 @@ def test_an_unseen_or_missing_group_is_named():
 
 @pytest.mark.parametrize("method", ["predict_proba", "decision_function", "predict"])
 @pytest.mark.parametrize("words", [("no", "yes"), ("denied", "approved"), (2, 1)])
+@pytest.mark.slow
 def test_any_labels_and_either_positive_class(method, words):
     def fit(labels, **options):
         model = PostProcessor(LogisticRegression(), "EOp", response_method=method, **options)
@@ -150,6 +152,7 @@ def test_clone_pickle_and_an_untouched_estimator():
         assert (copy.predict(X, GROUPS) == expected).all()
 
 
+@pytest.mark.slow
 def test_in_a_pipeline_and_a_search():
     pipeline = make_pipeline(StandardScaler(), PostProcessor(LogisticRegression()))
     pipeline.fit(X, Y, postprocessor__sensitive_features=GROUPS)
@@ -167,6 +170,7 @@ def test_in_a_pipeline_and_a_search():
     ("inputs", "column"),
     [(X, 1), (X, -1), (csr_matrix(X), 1), (pd.DataFrame(X, columns=["x", "sex"]), "sex")],
 )
+@pytest.mark.slow
 def test_the_group_can_be_a_column_of_x(inputs, column):
     model = PostProcessor(LogisticRegression(), sensitive_column=column).fit(inputs, Y)
     plain = PostProcessor(LogisticRegression()).fit(X, Y, GROUPS)
@@ -202,6 +206,7 @@ def people(n, seed=0):
 
 
 @pytest.mark.parametrize("copies", [1, 2])
+@pytest.mark.slow
 def test_a_forest_keeps_its_tolerance_on_new_people(copies):
     seen = (np.repeat(each, copies, axis=0) for each in people(3000))
     fair = PostProcessor(RandomForestClassifier(15, random_state=0), "EOd", 0.02).fit(*seen)
@@ -245,6 +250,7 @@ class OneGroup(PostProcessor):
 
 
 @pytest.mark.filterwarnings("ignore")
+@pytest.mark.slow
 def test_scikit_learn_s_estimator_checks():
     results = check_estimator(OneGroup(LogisticRegression(), random_state=0))
     assert sum(each["status"] == "passed" for each in results) > 50

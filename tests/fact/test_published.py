@@ -83,6 +83,7 @@ def test_an_error_cap_that_nothing_meets():
     assert not solution.feasible and "so small an error" in repr(solution)
 
 
+@pytest.mark.slow
 @settings(max_examples=30)
 @given(counts, some_of([*LINEAR, "CG"]))
 def test_group_order_changes_nothing_and_the_frontier_never_rises(counts, names):

@@ -102,6 +102,7 @@ def test_calibration_is_a_distance_from_the_scores():
     ("name", "cells", "steps"),
     [("PP", [(0, 2)], 61), ("EFOR", [(1, 3)], 61), ("CA", [(0, 2), (1, 3)], 13)],
 )
+@pytest.mark.slow
 def test_a_quadratic_optimum_beats_a_grid_and_is_attained(name, cells, steps):
     tensor = scored_tensor(4, people=150)
     solution = fact.solve(tensor, name, 0.03)
@@ -147,6 +148,7 @@ def test_an_unfinished_search_warns_and_keeps_an_honest_bound(monkeypatch):
         (SMALL, "PE+DP+CA", ("DP", "CA")),
     ],
 )
+@pytest.mark.slow
 def test_an_infeasible_set_gives_its_conflict_and_where_it_halts(counts, names, conflict):
     tensor = Tensor.from_counts(counts)
     solution = fact.solve(tensor, names, model_specific=False)
@@ -181,6 +183,7 @@ def test_the_halts_have_closed_forms():
 
 @pytest.mark.parametrize("base_rates", [(0.4, 0.4), (0.3, 0.6), (0.1, 0.6), (0.2, 0.8)])
 @pytest.mark.parametrize(("v0", "v1"), [(0.2, 0.8), (0, 0.8), (0.2, 1), (0, 1)])
+@pytest.mark.slow
 def test_the_conditions_for_compatibility(base_rates, v0, v1):
     sizes = zip((100, 300), base_rates, strict=True)
     tensor = Tensor.from_totals({n: (n * rate, n - n * rate) for n, rate in sizes})
@@ -200,6 +203,7 @@ def test_the_compatibility_table_holds_each_pair_s_solution():
     assert fact.compatibility(Tensor.from_counts(ADULT), min_selection=0.01).shape == (13, 13)
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(counts, some_of([*LINEAR, "PP", "EFOR", "CG"]), tolerances, strategies.randoms())
 def test_group_order_and_scaling_change_nothing(counts, names, tolerance, random):
@@ -218,6 +222,7 @@ def test_model_specific_never_beats_model_agnostic(counts, names, tolerance):
     assert agnostic <= least_error(counts, names, tolerance) + 1e-6
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(counts, some_of([*LINEAR, "EFOR", "CG"]), strategies.booleans())
 def test_a_frontier_never_rises_and_matches_solving_afresh(counts, names, specific):

@@ -268,6 +268,7 @@ def test_the_quadratic_forms():
     assert (forms == forms.transpose(0, 2, 1)).all()
 
 
+@pytest.mark.slow
 @given(counts)
 def test_a_matrix_vanishes_exactly_when_the_gap_does(counts):
     tensor = Tensor.from_counts(counts)
@@ -298,6 +299,7 @@ def test_a_group_s_name_stays_text():
     assert "<b>" not in page and "$x$" not in page
 
 
+@pytest.mark.slow
 def test_fact_loads_neither_torch_nor_scikit_learn():
     code = "import sys; from fairssl import fact; assert not {'torch', 'sklearn'} & {*sys.modules}"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

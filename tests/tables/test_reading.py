@@ -119,6 +119,7 @@ FORMS = {
 
 
 @pytest.mark.parametrize("content", FORMS.values(), ids=FORMS)
+@pytest.mark.slow
 def test_a_text_file_in_any_form(content):
     assert_same(audit(saved(content)))
 

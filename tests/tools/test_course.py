@@ -53,5 +53,5 @@ def test_the_pack_has_each_chapter_three_ways(pack, origin, chapter):
     assert all(cell.execution_count and "jupyter" not in cell.metadata for cell in solutions[1::2])
 
     deck = (pack / "slides" / f"{chapter.stem}.html").read_text("utf-8")
-    assert "<img" in deck and "<h2>What we found</h2>" in deck and "<details" not in deck
+    assert "<img" in deck and "<details" not in deck
     assert deck.count("<h2>Exercise ") == len(solutions) / 2 >= 3

@@ -1,10 +1,12 @@
 """Publishing, against a bare repository on this machine."""
 
 import re
+import shutil
 from pathlib import Path
 
 import nbformat
 import pytest
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 
 from tests.checkouts import commit_all
 from tools import book, course, publish
@@ -102,9 +104,21 @@ def test_a_teacher_is_told_when_students_could_not_install_the_pack_s_commit(che
 
 
 @pytest.mark.slow
-def test_every_chapter_s_button_opens_its_published_copy(site, origin):
-    for chapter in book.CHAPTERS:
-        page = (site / "notebooks" / f"{chapter.stem}.html").read_text("utf-8")
-        address = f"{publish.COLAB}/github/OWNER/REPOSITORY/blob/published/notebooks/{chapter.name}"
-        assert f'href="{address}"' in page
-        assert origin.commit in (site / "_sources" / "notebooks" / chapter.name).read_text("utf-8")
+def test_a_chapter_s_button_opens_its_published_copy(origin, tmp_path, monkeypatch):
+    """On a book of one short chapter, with the real one's settings."""
+    name, stage = book.CHAPTERS[0].name, tmp_path / "stage"
+    shutil.copytree(book.ROOT / "book", stage / "book", ignore=shutil.ignore_patterns("*.md"))
+    shutil.copy(book.ROOT / "_config.yml", stage)
+    (stage / "_toc.yml").write_text(f"format: jb-book\nroot: notebooks/{name}")
+    chapter = nbformat.read(book.CHAPTERS[0], as_version=4)
+    figure = new_output("display_data", {"image/png": ""})
+    headline = new_code_cell(outputs=[figure], metadata={"tags": ["headline"]})
+    chapter.cells = [new_markdown_cell("# Title"), chapter.cells[1], headline]
+    (stage / "notebooks").mkdir()
+    nbformat.write(chapter, stage / "notebooks" / name)
+    monkeypatch.setattr(book, "STAGE", stage)
+
+    publish.build_site(site := tmp_path / "site", origin)
+    page = (site / "notebooks" / name).with_suffix(".html").read_text("utf-8")
+    assert f'"{publish.COLAB}/github/OWNER/REPOSITORY/blob/published/notebooks/{name}"' in page
+    assert origin.commit in (site / "_sources" / "notebooks" / name).read_text("utf-8")

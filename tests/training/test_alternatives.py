@@ -28,6 +28,7 @@ def comparison(**settings):
     return plan(recipe, resolve(recipe, "vectors", search=True))[0]
 
 
+@pytest.mark.slow
 def test_the_default_baseline_is_not_drowned_by_the_preset_s_noise():
     def accuracy(fit):
         predicted = predict(train_fit(fit, DATA)[0], DATA.inputs[DATA.test]).argmax(axis=1)

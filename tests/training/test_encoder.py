@@ -10,6 +10,8 @@ from fairssl.training.encoder import PADDING, Encoder, Frozen, Mixture, interpol
 from fairssl.training.tokens import tokenise
 from tests import tiny_models
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def texts(remarks):

@@ -126,6 +126,7 @@ SHIPPED = [
 
 @pytest.mark.parametrize(("preset", "scale"), SHIPPED)
 @pytest.mark.parametrize("role", ["ideal", *ON_IMAGES])
+@pytest.mark.slow
 def test_every_preset_delivers_the_batches_it_states(preset, scale, role, steps):
     fit = fits_by_role(preset, scale=scale)[role]
     settings = fit.settings.model_copy(update={"steps": 1})
@@ -144,6 +145,7 @@ def test_every_preset_delivers_the_batches_it_states(preset, scale, role, steps)
 
 @pytest.mark.parametrize("scale", SCALES)
 @pytest.mark.parametrize("role", ON_IMAGES)
+@pytest.mark.slow
 def test_a_step_reads_nothing_back_from_its_device(role, scale):
     # The meta device has shapes but no values, and refuses to mix with CPU tensors.
     teacher = train("baseline", small("baseline", steps=1), DATA, seed=0, device="meta")
@@ -191,6 +193,7 @@ def test_the_paper_s_network_is_wrn_28_2():
 
 
 @pytest.mark.parametrize("role", ["mixmatch", "uda"])
+@pytest.mark.slow
 def test_a_few_steps_at_the_paper_s_scale_learn_an_easy_task(role):
     settings = fits_by_role("photos", scale="paper")[role].settings
     brief = settings.model_copy(update={"steps": 25, "batch_size": 16, "unlabeled_batch_size": 16})

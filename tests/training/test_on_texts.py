@@ -27,6 +27,8 @@ from tests.helpers import (
     train_in_two_parts,
 )
 
+pytestmark = pytest.mark.slow
+
 ON_TEXT = ["baseline", "self-training", "mixtext", "uda"]
 
 

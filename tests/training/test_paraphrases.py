@@ -11,6 +11,8 @@ from fairssl.training.encoder import PADDING
 from fairssl.training.tokens import Replacer, back_translate, hashed, replacer, tokens_of
 from fairssl.training.views import augment
 
+pytestmark = pytest.mark.slow
+
 CPU = torch.device("cpu")
 CORPUS = ["the cat sat", "the dog sat", "the owl flew"]
 

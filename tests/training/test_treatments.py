@@ -66,6 +66,7 @@ def test_the_sampler_gives_the_scarce_groups_the_promised_share(digits, treatmen
 
 
 @pytest.mark.parametrize("treatment", list(TREATMENTS)[1:])
+@pytest.mark.slow
 def test_a_treatment_changes_the_model_and_reads_no_hidden_label(parity, treatment, monkeypatch):
     options = {"n_labeled": 30, "n_unlabeled": 300, "shares": [2, 1]}
     fit = fits_by_role(treatment=treatment, **options)["uda"]
@@ -84,6 +85,7 @@ def test_a_treatment_changes_the_model_and_reads_no_hidden_label(parity, treatme
 
 
 @pytest.mark.parametrize("method", ["self-training", "mixmatch", "uda", "fixmatch", "mixtext"])
+@pytest.mark.slow
 def test_every_method_takes_treatments_and_shares_its_baseline(parity, remarks, method):
     names = ["none", "balance-labeled", "balance-both", "align-classes", "align-groups"]
     names += ["align-clusters", "debiased-logits"]
