@@ -11,7 +11,7 @@ import torch
 from benchmarks.fits import changed, cifar10_fits
 from fairssl import Dataset, load_dataset
 from fairssl.training.fits import Fit
-from fairssl.training.fitting import hardware, run_fit, train_fit
+from fairssl.training.fitting import hardware, train_and_test, train_fit
 
 WARM_UP, TIMED = 20, 100  # steps
 
@@ -52,7 +52,7 @@ def main() -> None:
 
     for role in sys.argv[1:] or ["baseline", "mixmatch", "uda", "ideal"]:
         started = time.perf_counter()
-        arrays = run_fit(fits[role], dataset, device, None)
+        arrays = train_and_test(fits[role], dataset, device, None)
         accuracy = (arrays["predictions"] == dataset.labels[dataset.test]).mean()
         print(f"{role}: {accuracy:.1%} in {time.perf_counter() - started:.0f} s")
         history = arrays["correct"].sum(axis=1) / len(dataset.validation)

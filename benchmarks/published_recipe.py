@@ -57,7 +57,10 @@ def published_curve(
         loader(unlabeled, settings.unlabeled_batch_size, lambda row: (view(row), view(row))),
         strict=False,
     )
-    learner = Learner(build_network(settings, as_inputs(images[labeled]), classes, 0), settings, 0)
+    model, twin = (
+        build_network(settings, as_inputs(images[labeled]), classes, 0) for _ in range(2)
+    )
+    learner = Learner(model, twin, settings, 0)
     curve: list[tuple[float, float, int]] = []
     spent = 0.0
     while spent < seconds:

@@ -17,8 +17,8 @@ from fairssl.datasets import Dataset, load_dataset, load_table
 from fairssl.datasets.arrays import from_arrays
 from fairssl.datasets.texts import from_texts
 from fairssl.errors import InputError
+from fairssl.experiments.interface import compare, run
 from fairssl.experiments.record_tables import load_record
-from fairssl.experiments.running import compare, run
 from fairssl.experiments.summaries import AdultClassifiers
 
 if TYPE_CHECKING:

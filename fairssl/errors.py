@@ -1,7 +1,7 @@
 """The errors that fairssl raises, and help with wording them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from inspect import signature
 from typing import Any
@@ -25,6 +25,13 @@ def unknown_name(kind: str, name: object, known: Iterable[object]) -> InputError
     suggestion = f" Did you mean {spelling[nearest[0]]!r}?" if nearest else ""
     listed = ", ".join(map(shortened, choices[:30])) + (", ..." if len(choices) > 30 else "")
     return InputError(f"Unknown {kind} {name!r}.{suggestion} Choose from: {listed}.")
+
+
+def check_names(kind: str, names: Iterable[object], known: Collection[Any]) -> None:
+    """Refuse the first of some names that is not among the known ones."""
+    for name in names:
+        if name not in known:
+            raise unknown_name(kind, name, known)
 
 
 def check_arguments(function: Any, what: str, *names: str) -> None:
@@ -52,3 +59,10 @@ def shortened(value: object, length: int = 60) -> str:
 def printable(value: object) -> str:
     """Keep a user's text from moving the cursor, starting a line or reversing what follows it."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", DIRECTIONS.sub("", str(value)))
+
+
+def described(value: Any) -> str:
+    """Say what a reader's function gave back."""
+    if type(value).__name__ == "Tensor":
+        return f"a tensor of shape {tuple(value.shape)}"
+    return "None" if value is None else f"a value of type {type(value).__name__}"

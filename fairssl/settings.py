@@ -20,18 +20,6 @@ Fraction = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 
-# Raise a method's version whenever its results change for the same settings.
-# That retires its stored fits, and no others.
-VERSIONS = {
-    "supervised": 1,
-    "self-training": 1,
-    "mixmatch": 1,
-    "uda": 1,
-    "mixtext": 1,
-    "fixmatch": 1,
-    "corrections": 1,
-}
-
 
 class Strict(BaseModel):
     """A table of settings that refuses unknown keys and wrong types."""
@@ -233,13 +221,13 @@ class Training(Strict):
 
 
 class SemiSupervised(Training):
-    """Settings of a method of your own, and the first of FixMatch's.
+    """Settings of a method of your own. All of ours but MixMatch extend them.
 
     Attributes
     ----------
     strong, strong_share
-        The harsh augmentation, and the share of the *labelled* batch that gets
-        it from `Step.weak_and_strong`.
+        The harsh augmentation, and the share of a batch that gets it from
+        `Step.weak_and_strong`: the labelled batch and, in self-training, the other too.
     unlabeled_batch_size
         Unlabelled examples in each step.
     """
@@ -249,7 +237,7 @@ class SemiSupervised(Training):
     unlabeled_batch_size: Batch
 
 
-TABLES: dict[str, type[Strict]] = {
+NESTED: dict[str, type[Strict]] = {
     "weak": View,
     "strong": View,
     "text": Text,

@@ -126,7 +126,7 @@ def versions(*libraries: str) -> dict[str, str]:
     return found | {"python": platform.python_version()}
 
 
-def key_of(description: dict[str, Any]) -> str:
+def fit_key(description: dict[str, Any]) -> str:
     """Name a fit by its role and a hash of its description."""
     digest = hashlib.sha256(json.dumps(description, sort_keys=True).encode())
     role = re.sub(r"[^a-z0-9-]+", "_", description["role"].lower())  # it becomes a file's name

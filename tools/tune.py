@@ -16,7 +16,7 @@ import numpy as np
 from fairssl import load_dataset
 from fairssl.experiments.plan import ROLES, SHARED, default_preset, distinct_fits, plan, resolve
 from fairssl.experiments.recipes import Recipe, make_recipe, read_recipe
-from fairssl.training.fits import check_suits
+from fairssl.training.checks import check_suits
 from fairssl.training.fitting import train_fit
 from fairssl.training.methods import METHODS
 from fairssl.training.treatments import TREATMENTS

@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from fairssl.auditing.reading import AuditColumns
-from fairssl.benefit.columns import IfPresent, as_list
-from fairssl.benefit.reading import join_names, rows_of_each
+from fairssl.auditing.cleaning import AuditColumns
+from fairssl.benefit.arguments import IfPresent, as_list
 from fairssl.errors import InputError, shown, unknown_name
 from fairssl.fact import frontier, gaps
 from fairssl.fact.arguments import MOST_GROUPS
@@ -20,7 +19,8 @@ from fairssl.reporting import CONFIDENCE, bullets, for_notebook, listed, title, 
 from fairssl.tables.arguments import evident_positive
 from fairssl.tables.cells import as_class, tidy
 from fairssl.tables.cleaning import clean_floats
-from fairssl.tables.columns import cell, encode, encode_together, renumber
+from fairssl.tables.codes import renumber, rows_of_each
+from fairssl.tables.columns import cell, encode, encode_together, join_names
 
 COMPARED = ["baseline", "semi"]
 FRONTIERS = ["DP", "EOp", "EOd"]

@@ -11,17 +11,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fairssl.auditing.cleaning import FACT_COLUMNS, AuditColumns, clean, refuse_missing, request_for
 from fairssl.auditing.fairness import (
     Fairness,
     as_html,
     as_text,
     assess,
 )
-from fairssl.auditing.reading import FACT_COLUMNS, AuditColumns, clean, refuse_missing, request_for
 from fairssl.benefit.ratio import measure
-from fairssl.benefit.reading import TOTALS_NOTE
 from fairssl.benefit.result import BenefitRatio, experiments, verdict
-from fairssl.errors import InputError, unknown_name
+from fairssl.benefit.splitting import TOTALS_NOTE
+from fairssl.errors import InputError, check_names
 from fairssl.reporting import CONFIDENCE
 from fairssl.storage import write_whole
 from fairssl.tables.columns import with_index_as_columns
@@ -29,6 +29,80 @@ from fairssl.tables.files import read_table, select
 
 JSON_FORMAT = 1
 REPORT = re.compile(rb"<!DOCTYPE html>.*<title>Who gained from SSL\?", re.DOTALL)  # how one begins
+
+
+def audit(
+    source: str | os.PathLike | pd.DataFrame,
+    *,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    exact: bool = False,
+    fact: bool = True,
+    pos_label: Any = None,
+    **columns: Any,
+) -> "Audit":
+    """Read a table as people save them, and find who gained from SSL.
+
+    Unlike `benefit_ratio`, this tidies the table first: letter case, stray spaces
+    and the way that numbers are written make no difference. For a task with two
+    classes it adds FACT: gaps and frontiers, before and after SSL.
+
+    Parameters
+    ----------
+    source
+        A DataFrame, or a file: CSV, TSV, a workbook, Parquet, JSON Lines or Stata.
+    sheet
+        Which sheet of a workbook to read, if more than one holds such a table.
+    encoding
+        The code page of a text file that is not Unicode, such as ``"cp1250"``.
+    exact
+        Compare cells as they are written, so that ``A`` and ``a`` are two classes.
+    fact
+        False leaves FACT out.
+    pos_label
+        FACT's positive class. If the classes' names do not say, each is taken in turn.
+    **columns
+        The keyword arguments of `benefit_ratio`, such as ``group="sex"``, and FACT's:
+        ``baseline_score`` and ``semi_score`` for the models' scores, and ``identity``
+        for its groups, if they are not the ratio's. Each is by default the column of
+        that name, if there is one.
+
+    Returns
+    -------
+    Audit
+    """
+    known = [field.name for field in fields(AuditColumns)]
+    check_names("argument", columns, known)
+    roles = AuditColumns(**columns if fact else columns | dict.fromkeys(FACT_COLUMNS))
+    notes: list[str] = []
+    if isinstance(source, pd.DataFrame):
+        path, table = None, select(with_index_as_columns(source), request_for(roles, exact))
+    elif isinstance(source, str | os.PathLike):
+        path = Path(source).expanduser()
+        table = read_table(path, request_for(roles, exact), sheet, encoding)
+    else:
+        raise InputError(f"Give a file's path or a DataFrame, not {type(source).__name__}.")
+    table = clean(table, roles, exact, notes)
+    if not exact:
+        refuse_missing(table, roles)
+    result = measure(table, roles, notes)
+    added: list[str] = []
+    found = assess(table, roles.settled(list(table)), pos_label, exact, added) if fact else []
+    losers = {
+        tuple(setting.values()): [
+            *part.overall["clearly_harmed"],
+            *(each["group"] for each in part.overall["class_losses"]),
+        ]
+        for setting, part in (experiments(result) if found else [])
+    }
+    for at, each in enumerate(found):
+        found[at] = replace(each, losers=list(dict.fromkeys(losers[tuple(each.setting.values())])))
+    return Audit(
+        **vars(result) | {"notes": (*result.notes, *dict.fromkeys(added))},
+        source=path and path.absolute(),
+        reading_notes=(*notes, *(each for each in result.notes if each.startswith(TOTALS_NOTE))),
+        fairness=tuple(found),
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -95,7 +169,7 @@ class Audit(BenefitRatio):
         whole = overall[0] if isinstance(self.overall, pd.Series) else {"experiments": overall}
         head = {"format": JSON_FORMAT, "confidence": CONFIDENCE, "groups": groups}
         notes = table_notes(self)
-        return json.dumps(plain(head | whole | {"notes": notes}), indent=2, allow_nan=False)
+        return json.dumps(as_json(head | whole | {"notes": notes}), indent=2, allow_nan=False)
 
     def to_html(self, path: str | os.PathLike | None = None) -> str:
         """Return a report that needs no other file, and write it to `path` if one is given."""
@@ -107,81 +181,6 @@ class Audit(BenefitRatio):
         if path is not None:
             write_whole(Path(path).expanduser(), page.encode(errors="replace"))
         return page
-
-
-def audit(
-    source: str | os.PathLike | pd.DataFrame,
-    *,
-    sheet: str | None = None,
-    encoding: str | None = None,
-    exact: bool = False,
-    fact: bool = True,
-    pos_label: Any = None,
-    **columns: Any,
-) -> Audit:
-    """Read a table as people save them, and find who gained from SSL.
-
-    Unlike `benefit_ratio`, this tidies the table first: letter case, stray spaces
-    and the way that numbers are written make no difference. For a task with two
-    classes it adds FACT: gaps and frontiers, before and after SSL.
-
-    Parameters
-    ----------
-    source
-        A DataFrame, or a file: CSV, TSV, a workbook, Parquet, JSON Lines or Stata.
-    sheet
-        Which sheet of a workbook to read, if more than one holds such a table.
-    encoding
-        The code page of a text file that is not Unicode, such as ``"cp1250"``.
-    exact
-        Compare cells as they are written, so that ``A`` and ``a`` are two classes.
-    fact
-        False leaves FACT out.
-    pos_label
-        FACT's positive class. If the classes' names do not say, each is taken in turn.
-    **columns
-        The keyword arguments of `benefit_ratio`, such as ``group="sex"``, and FACT's:
-        ``baseline_score`` and ``semi_score`` for the models' scores, and ``identity``
-        for its groups, if they are not the ratio's. Each is by default the column of
-        that name, if there is one.
-
-    Returns
-    -------
-    Audit
-    """
-    known = [field.name for field in fields(AuditColumns)]
-    for name in columns.keys() - known:
-        raise unknown_name("argument", name, known)
-    roles = AuditColumns(**columns if fact else columns | dict.fromkeys(FACT_COLUMNS))
-    notes: list[str] = []
-    if isinstance(source, pd.DataFrame):
-        path, table = None, select(with_index_as_columns(source), request_for(roles, exact))
-    elif isinstance(source, str | os.PathLike):
-        path = Path(source).expanduser()
-        table = read_table(path, request_for(roles, exact), sheet, encoding)
-    else:
-        raise InputError(f"Give a file's path or a DataFrame, not {type(source).__name__}.")
-    table = clean(table, roles, exact, notes)
-    if not exact:
-        refuse_missing(table, roles)
-    result = measure(table, roles, notes)
-    added: list[str] = []
-    found = assess(table, roles.settled(list(table)), pos_label, exact, added) if fact else []
-    losers = {
-        tuple(setting.values()): [
-            *part.overall["clearly_harmed"],
-            *(each["group"] for each in part.overall["class_losses"]),
-        ]
-        for setting, part in (experiments(result) if found else [])
-    }
-    for at, each in enumerate(found):
-        found[at] = replace(each, losers=list(dict.fromkeys(losers[tuple(each.setting.values())])))
-    return Audit(
-        **vars(result) | {"notes": (*result.notes, *dict.fromkeys(added))},
-        source=path and path.absolute(),
-        reading_notes=(*notes, *(each for each in result.notes if each.startswith(TOTALS_NOTE))),
-        fairness=tuple(found),
-    )
 
 
 def stacked(fairness: tuple[Fairness, ...], tables: list[pd.DataFrame]) -> pd.DataFrame | None:
@@ -238,12 +237,12 @@ def beside(setting: dict[str, Any], figures: dict[str, Any]) -> dict[str, Any]:
     return {f"by_{key}" if key in figures else key: setting[key] for key in setting} | figures
 
 
-def plain(value: Any) -> Any:
+def as_json(value: Any) -> Any:
     """Convert to JSON's own types, with null for what is undefined or unbounded."""
     if isinstance(value, dict):
-        return {str(key): plain(each) for key, each in value.items()}
+        return {str(key): as_json(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
-        return [plain(each) for each in value]
+        return [as_json(each) for each in value]
     value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, float):
         return value if math.isfinite(value) else None

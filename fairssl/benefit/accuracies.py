@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairssl.benefit.columns import Columns, Proxy, as_list
+from fairssl.benefit.arguments import Columns, Proxy, as_list
 from fairssl.benefit.estimates import Estimates, from_accuracies
 from fairssl.errors import InputError, shown, unknown_name
 from fairssl.tables.cells import MAYBE_TOTAL, TOTAL

@@ -18,6 +18,7 @@ from scipy import stats
 
 from fairssl.benefit.estimates import ROUNDING
 from fairssl.errors import InputError, unknown_name
+from fairssl.reporting import CONFIDENCE
 from fairssl.tables.columns import MODELS, check_columns, check_frame, encode
 
 STATISTICS = ["mean accuracy", "spread of accuracies", "mean ratio", "spread of ratios"]
@@ -59,10 +60,12 @@ def changes_from(table: pd.DataFrame, by: str, reference: Hashable) -> pd.DataFr
         return values - values[..., [origin], :]
 
     left_out = changes((by_seed.sum(axis=0) - by_seed) / (seeds - 1))
-    seed_margin = stats.t.ppf(0.975, seeds - 1) * np.sqrt((seeds - 1) * left_out.var(axis=0))
+    seed_margin = stats.t.ppf((1 + CONFIDENCE) / 2, seeds - 1) * np.sqrt(
+        (seeds - 1) * left_out.var(axis=0)
+    )
     random = np.random.default_rng(0)
     redrawn = np.stack([redraw(each.mean(axis=1), random) for each in groups], axis=-1)
-    example_margin = stats.norm.ppf(0.975) * changes(redrawn).std(axis=0)
+    example_margin = stats.norm.ppf((1 + CONFIDENCE) / 2) * changes(redrawn).std(axis=0)
 
     change, margin = changes(by_seed.mean(axis=0)), np.hypot(seed_margin, example_margin)
     # One ratio whose room could be zero leaves the ratios' mean and spread without bounds.

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairssl.tables.columns import combine, owners, sums_of_products
+from fairssl.tables.codes import combine, owners, sums_of_products
 
 ROUNDING = 1e-12  # equal accuracies can differ by this much once they are averaged
 

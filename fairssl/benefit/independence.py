@@ -7,10 +7,11 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from fairssl.benefit.columns import Columns
+from fairssl.benefit.arguments import Columns
 from fairssl.errors import InputError
 from fairssl.tables.cells import spelling
-from fairssl.tables.columns import cell, combine, count_distinct, factorize
+from fairssl.tables.codes import combine, count_distinct
+from fairssl.tables.columns import cell, factorize
 
 # For names in lower case, with their words joined by underscores.
 PEOPLE = (

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairssl.benefit.columns import Columns
+from fairssl.benefit.arguments import Columns
 from fairssl.benefit.estimates import GAIN, Estimates, from_outcomes
 from fairssl.benefit.intervals import (
     mean_interval,
@@ -13,18 +13,15 @@ from fairssl.benefit.intervals import (
 )
 from fairssl.benefit.significance import FEWEST_LOSSES, clearly_below_zero
 from fairssl.errors import InputError, shown
+from fairssl.tables.codes import combine, count_distinct, owners, renumber
 from fairssl.tables.columns import (
     ID_ADVICE,
     LIMITS,
     MOST_LONE,
     PROBABILITIES,
     cell,
-    combine,
-    count_distinct,
     encode,
     marks_of_no_label,
-    owners,
-    renumber,
 )
 
 RECODED = 0.15  # a share of rows with unmatched values that is too large for a slip

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from fairssl.benefit.columns import IDEAL, Columns, Proxy
+from fairssl.benefit.arguments import IDEAL, Columns, Proxy
 from fairssl.benefit.estimates import GAIN, ROOM, ROUNDING, Estimates
 from fairssl.benefit.intervals import across_groups, fieller, mean_interval, within_groups
-from fairssl.benefit.reading import split
 from fairssl.benefit.result import BenefitRatio
 from fairssl.benefit.significance import clearly_behind, clearly_below_zero, equal_p_value, trend
+from fairssl.benefit.splitting import split
 from fairssl.reporting import CONFIDENCE
 from fairssl.tables.columns import check_frame, with_index_as_columns
 

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from fairssl.benefit.significance import line_at
 from fairssl.errors import printable
 from fairssl.reporting import CONFIDENCE, bullets, for_notebook, listed, title, wrapped
 
@@ -116,7 +115,7 @@ def points(fraction: float) -> str:
     return "0.0" if written == "+0.0" else written  # it may be a tiny loss
 
 
-def share(ratio: float) -> str:
+def ratio_text(ratio: float) -> str:
     """Write a ratio."""
     return f"{ratio:z.2f}" if np.isfinite(ratio) else "-"
 
@@ -133,12 +132,12 @@ def readable(result: BenefitRatio) -> pd.DataFrame:
         "gain interval": [
             f"{points(low)} to {points(high)}" if np.isfinite(low) else "-" for low, high in gains
         ],
-        "benefit_ratio": rows["benefit_ratio"].map(share),
+        "benefit_ratio": rows["benefit_ratio"].map(ratio_text),
         "ratio interval": [
-            f"{share(low)} to {share(high)}" if np.isfinite(low) else "undetermined"
+            f"{ratio_text(low)} to {ratio_text(high)}" if np.isfinite(low) else "undetermined"
             for low, high in ratios
         ],
-        "logit_ratio": rows["logit_ratio"].map(share),
+        "logit_ratio": rows["logit_ratio"].map(ratio_text),
     }
     needs = {"n": "n", "gain interval": "gain_low"}
     needs |= dict.fromkeys(["ideal", "benefit_ratio", "ratio interval", "logit_ratio"], "ideal")
@@ -219,8 +218,8 @@ def spread(result: BenefitRatio) -> str:
     doubt = " These figures include undetermined ratios, so trust them little." if unbounded else ""
     subject = "The" if len(ratios) == len(rows) else f"The {len(ratios):,} defined"
     return (
-        f"{subject} benefit ratios have mean {share(overall['mean'])} and standard deviation "
-        f"{share(overall['std'])}.{doubt}"
+        f"{subject} benefit ratios have mean {ratio_text(overall['mean'])} and standard deviation "
+        f"{ratio_text(overall['std'])}.{doubt}"
     )
 
 
@@ -271,3 +270,13 @@ def scope(overall: pd.Series) -> str:
         f"With {overall['seeds']} seeds, the {CONFIDENCE:.0%} intervals and any test describe the "
         "method: they allow for the differences between runs."
     )
+
+
+def line_at(by_group: pd.DataFrame, slope: float) -> np.ndarray:
+    """The trend's ratio at each group's baseline. It passes through the groups' weighted mean."""
+    rows = by_group.dropna(subset="benefit_ratio")
+    if len(rows) <= 2:  # two points always lie on a line
+        return np.full(len(by_group), np.nan)
+    weights = rows["n"].fillna(1) * (rows["ideal"] - rows["baseline"])
+    baseline, ratio = np.average(rows[["baseline", "benefit_ratio"]], axis=0, weights=weights)
+    return ratio + slope * (by_group["baseline"].to_numpy() - baseline)

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 from scipy.special import betainc, fdtrc
 
 from fairssl.benefit.estimates import (
@@ -214,13 +213,3 @@ def trend(estimates: Estimates, sizes: np.ndarray) -> tuple[float, float, float]
     slope, low, high = fieller(means, least=0)
     # With a variance that could be zero, the corrected slope can be anything.
     return slope.item() if np.isfinite(low.item()) else np.nan, low.item(), high.item()
-
-
-def line_at(by_group: pd.DataFrame, slope: float) -> np.ndarray:
-    """The trend's ratio at each group's baseline. It passes through the groups' weighted mean."""
-    rows = by_group.dropna(subset="benefit_ratio")
-    if len(rows) <= 2:  # two points always lie on a line
-        return np.full(len(by_group), np.nan)
-    weights = rows["n"].fillna(1) * (rows["ideal"] - rows["baseline"])
-    baseline, ratio = np.average(rows[["baseline", "benefit_ratio"]], axis=0, weights=weights)
-    return ratio + slope * (by_group["baseline"].to_numpy() - baseline)

@@ -143,8 +143,8 @@ def from_archive(path: Path) -> Dataset:
     advice = "Save your data with numpy.savez(path, inputs=..., labels=..., groups=...)."
     arrays = read_arrays(path, ["inputs", "labels"], advice)
     for name in set(ARRAYS) - set(arrays):
-        for near in get_close_matches(name, set(arrays) - set(ARRAYS), n=1, cutoff=0.8):
-            raise InputError(f"{path}: {unknown_name('array', near, ARRAYS)}")
+        if near := get_close_matches(name, set(arrays) - set(ARRAYS), n=1, cutoff=0.8):
+            raise InputError(f"{path}: {unknown_name('array', near[0], ARRAYS)}")
     test = arrays.get("test", 0.2)
     return from_arrays(
         arrays["inputs"], arrays["labels"], arrays.get("groups"), test=test, name=path.stem

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairssl.tables.columns import positions_by
+from fairssl.tables.codes import positions_by
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from fairssl.datasets.dataset import Dataset
-from fairssl.errors import InputError, unknown_name
+from fairssl.errors import InputError, check_names
 from fairssl.randomness import stream
-from fairssl.tables.columns import positions_by
+from fairssl.tables.codes import positions_by
 
 # A total, shared among the groups, or a count for each group by name.
 Budget = int | Mapping[str, int]
@@ -104,8 +104,7 @@ def group_counts(
         if budget > sizes.sum():  # too large for any sharing, so the caller will refuse it
             return budget // len(names) + (turns < budget % len(names))
         return deal(budget, turns, sizes, weights)
-    for name in sorted(budget.keys() - set(names)):
-        raise unknown_name("group", name, names)
+    check_names("group", budget, names)
     if missing := [name for name in names if name not in budget]:
         raise InputError(f"Counts by group must name every group, but {missing[0]!r} has none.")
     return np.array([budget[name] for name in names])

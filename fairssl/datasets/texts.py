@@ -18,7 +18,7 @@ from fairssl.datasets.dataset import Dataset
 from fairssl.errors import InputError, shortened, shown
 from fairssl.tables.arguments import check_order, read_categories
 from fairssl.tables.cells import MISSING, as_class, as_name, folded, spelling
-from fairssl.tables.cleaning import Cells, holds_no_data, merge
+from fairssl.tables.cleaning import Cells, holds_no_data, merge, without
 from fairssl.tables.copies import FEW
 from fairssl.tables.delimited import Request
 from fairssl.tables.files import read_table
@@ -153,9 +153,7 @@ def from_text_file(path: Path, sheet: str | None, encoding: str | None) -> Datas
     table = read_table(path, Request(NAMES, choose_columns), sheet, encoding)
     table = table.astype(object).where(table.notna(), "")
     cells = {name: Cells.of(table, name) for name in table}
-    kept = ~holds_no_data(cells, ["text", "label"])
-    table = table[kept]
-    cells = {name: replace(each, codes=each.codes[kept]) for name, each in cells.items()}
+    table, cells = without(holds_no_data(cells, ["text", "label"]), table, cells)
     if table.empty:
         raise InputError(f"{path} has no rows below its header.")
 
@@ -171,7 +169,8 @@ def from_text_file(path: Path, sheet: str | None, encoding: str | None) -> Datas
     refuse_doubtful_classes(cells["label"])
     paraphrases = [wording(name) for name in sorted(table) if name.startswith("paraphrase")]
     test = meanings("test", as_class)
-    for row in [] if test is None else np.flatnonzero([each not in (0, 1) for each in test]):
+    if test is not None and (wrong := [n for n, each in enumerate(test) if each not in (0, 1)]):
+        row = wrong[0]
         raise InputError(
             f"Row {table.index[row]} has {shown(table['test'].iloc[row])} in the column 'test', "
             "which takes 1 or true for a test row, and 0 or false for the others."
@@ -199,10 +198,10 @@ def choose_columns(head: pd.DataFrame) -> dict[str, int]:
         raise InputError(f"The table has two columns named {twice[0]!r}. Rename one.")
     absent = {"group", "identity"} if {"group", "identity"}.isdisjoint(known) else set()
     for name in sorted(absent | {"paraphrase"} - set(known)):
-        for near in get_close_matches(name, set(names) - set(known), n=1, cutoff=0.75):
+        if near := get_close_matches(name, set(names) - set(known), n=1, cutoff=0.75):
             raise InputError(
-                f"The column {near!r} would be ignored. If it is meant as {name!r}, rename it to "
-                "that; if not, to something less like it."
+                f"The column {near[0]!r} would be ignored. If it is meant as {name!r}, rename it "
+                "to that; if not, to something less like it."
             )
     return {name: names.index(name) for name in known}
 
@@ -224,6 +223,7 @@ def refuse_doubtful_classes(labels: Cells) -> None:
     counts, spellings = labels.counts(), defaultdict(list)
     for text, _ in counts.most_common():
         spellings[as_class(text)].append(text)
+    common = [text for text, count in counts.items() if count > 9]
     for value, (usual, *others) in spellings.items():
         # Nobody tells "Spam" from "spam", or 1 from 1.0. But "a" and "A" can be two letters.
         may_differ = isinstance(value, float) or (
@@ -235,9 +235,9 @@ def refuse_doubtful_classes(labels: Cells) -> None:
                 "one class, spell it one way. If they are two, rename one, or pass the exact "
                 "labels to fairssl.from_texts."
             )
-        if not others and counts[usual] == 1 and isinstance(value, str):
-            for near in get_close_matches(usual, [t for t in counts if counts[t] > 9], 1, 0.85):
-                raise InputError(
-                    f"Only one row has the label {shown(usual)}, which is nearly {shown(near)}. "
-                    "Mend it, or remove the row."
-                )
+        lone = not others and counts[usual] == 1 and isinstance(value, str)
+        if lone and (near := get_close_matches(usual, common, 1, 0.85)):
+            raise InputError(
+                f"Only one row has the label {shown(usual)}, which is nearly {shown(near[0])}. "
+                "Mend it, or remove the row."
+            )

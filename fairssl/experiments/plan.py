@@ -1,31 +1,34 @@
 """From a recipe and its preset to the models that must be trained."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
+from types import MappingProxyType
 from typing import Any
 
 import torch
 from torch import nn
 
 from fairssl.datasets import Dataset
-from fairssl.datasets.splits import total
-from fairssl.errors import InputError, check_arguments, unknown_name
+from fairssl.datasets.splits import Budget, total
+from fairssl.errors import InputError, check_arguments, check_names, unknown_name
 from fairssl.experiments.recipes import (
     SCALES,
     SHIPPED,
+    Grid,
     Recipe,
     read_toml,
     shipped_names,
     validate,
 )
-from fairssl.settings import TABLES, Training, View
+from fairssl.settings import NESTED, Training, View
+from fairssl.training.code_checksum import checksum_of
 from fairssl.training.devices import as_inputs
 from fairssl.training.fits import Fit
 from fairssl.training.methods import METHODS, is_own
 from fairssl.training.methods.supervised import SUPERVISED
 from fairssl.training.networks import MakeNetwork, build_network
-from fairssl.training.own_code import checksum_of
 from fairssl.training.step import Method
 from fairssl.training.tokens import folder_checksums
 from fairssl.training.treatments import TREATMENTS
@@ -48,18 +51,28 @@ def roles_of(recipe: Recipe, own: Sequence[Method] = ()) -> Roles:
                 f"{method.name!r} is the name of one of fairssl's own models or settings. "
                 "Give your method another."
             )
+        if "unlabeled_batch_size" not in method.settings.model_fields:
+            raise InputError(
+                f"The settings of {method.name!r} would give it no unlabelled examples. "
+                "Extend fairssl.settings.SemiSupervised."
+            )
     methods = [name for name, method in roles.items() if method != SUPERVISED]
     for grid in recipe.grids:
-        for name in set(grid.methods).difference(methods):
-            raise unknown_name("method", name, methods)
-        for name in set(grid.treatment).difference(TREATMENTS):
-            raise unknown_name("treatment", name, TREATMENTS)
+        check_names("method", grid.methods, methods)
+        check_names("treatment", grid.treatment, TREATMENTS)
     return roles
 
 
 def settings_names(roles: Roles) -> list[str]:
     """Every setting that some method has."""
     return list(dict.fromkeys(key for each in roles.values() for key in each.settings.model_fields))
+
+
+def unused_settings(recipe: Recipe, roles: Roles) -> list[str]:
+    """The recipe's changes that none of its models reads, although another method would."""
+    used = ["baseline", "ideal", *(name for grid in recipe.grids for name in grid.methods)]
+    read = settings_names({role: roles[role] for role in used})
+    return [key for key in getattr(recipe, recipe.scale) if key not in [*read, *roles]]
 
 
 def default_preset(dataset: Dataset) -> str:
@@ -108,12 +121,12 @@ def check_keys(table: dict[str, Any], roles: Roles) -> None:
     for key, value in table.items():
         if key not in known and key not in roles:
             raise unknown_name("setting", key, [*roles, *known])
-        if isinstance(value, dict) != (key in [*roles, *TABLES]):
+        if isinstance(value, dict) != (key in [*roles, *NESTED]):
             kind = "a single value" if isinstance(value, dict) else "a table of settings"
             raise InputError(f"`{key}` must be {kind}, not {value!r}.")
-        if key in TABLES:
-            view = TABLES[key] is View
-            validate(TABLES[key], value, where=f"{key} view " if view else f"{key} ")
+        if key in NESTED:
+            view = NESTED[key] is View
+            validate(NESTED[key], value, where=f"{key} view " if view else f"{key} ")
         for name in value if key in roles else []:
             if name in SHARED:
                 raise InputError(
@@ -144,61 +157,54 @@ class Comparison:
         }
 
 
-@dataclass(frozen=True)
-class OwnNetwork:
-    """What makes a reader's network, and the checksum that stands for it in a fit's key."""
-
-    make: MakeNetwork
-    checksum: str
-
-    @classmethod
-    def of(
-        cls, make: MakeNetwork, recipe: Recipe, settings: Training, dataset: Dataset
-    ) -> "OwnNetwork":
-        """Check a `network` argument, by building one."""
-        if isinstance(make, nn.Module):
-            raise InputError(
-                "`network` must make a new network for each model and seed. "
-                "Pass a function, such as lambda shape, classes: nn.Sequential(...)."
-            )
-        check_arguments(make, "`network`", "shape", "classes")
-        if dataset.is_text:
-            raise InputError("`network` is for images and vectors. For texts, set `text.encoder`.")
-        changes = getattr(recipe, recipe.scale)
-        for table in [changes, *(each for each in changes.values() if isinstance(each, dict))]:
-            for key in filter(table.get, ["network", "widths", "mixed_precision"]):
-                raise InputError(f"The setting `{key}` does not apply to a network of your own.")
-        code = checksum_of(make)
-        examples = as_inputs(torch.tensor(dataset.inputs[dataset.train[:2]]))
-        # The weights count too, wherever the code got them from.
-        built = build_network(settings, examples, len(dataset.class_names), 0, make)
-        return cls(make, f"{code} {checksum_of(built)}")
+def network_checksums(
+    make: MakeNetwork, recipe: Recipe, settings: Training, dataset: Dataset
+) -> dict[int, str]:
+    """Check a reader's network, and digest its layers, code and first weights for each seed."""
+    if isinstance(make, nn.Module):
+        raise InputError(
+            "`network` must make a new network for each model and seed. "
+            "Pass a function, such as lambda shape, classes: nn.Sequential(...)."
+        )
+    check_arguments(make, "`network`", "shape", "classes")
+    if dataset.is_text:
+        raise InputError("`network` is for images and vectors. For texts, set `text.encoder`.")
+    changes = getattr(recipe, recipe.scale)
+    tables = [changes, *(each for each in changes.values() if isinstance(each, dict))]
+    for key in ("network", "widths", "mixed_precision"):
+        if any(table.get(key) for table in tables):
+            raise InputError(f"The setting `{key}` does not apply to a network of your own.")
+    examples = as_inputs(torch.tensor(dataset.inputs[dataset.train[:2]]))
+    build = partial(build_network, settings, examples, len(dataset.class_names), make=make)
+    return {seed: checksum_of(build(seed)) for seed in recipe.seeds}
 
 
 def plan(
     recipe: Recipe,
     settings: dict[str, Training],
     roles: Roles = ROLES,
-    network: OwnNetwork | None = None,
+    network: MakeNetwork | None = None,
+    networks: Mapping[int, str] = MappingProxyType({}),
 ) -> list[Comparison]:
-    """List a recipe's comparisons, seed by seed, so that a partial record is balanced."""
-    shared = {
-        "folders": folder_checksums(settings["baseline"].text),  # all the models have one `text`
-        "network": network and network.checksum,
-    }
-    losses = {role: checksum_of(method) for role, method in roles.items() if is_own(method)}
+    """List a recipe's comparisons, seed by seed, so that a partial record is balanced.
 
-    def fit_of(role: str, *data: Any) -> Fit:
-        fit = Fit(role, roles[role], settings[role], *data)
-        if network is not None:  # there is no telling which of its layers could take 16 bits
-            exact = fit.settings.model_copy(update={"mixed_precision": False})
-            fit = replace(fit, network=network.make, settings=exact)
-        return replace(fit, checksums=shared | {"loss": losses.get(role)})
+    `networks` has the checksum of what a reader's `network` makes for each seed.
+    """
+    folders = folder_checksums(settings["baseline"].text)  # all the models have one `text`
+    losses = {role: checksum_of(method) for role, method in roles.items() if is_own(method)}
+    # There is no telling which layers of a reader's network could take 16 bits.
+    changes = {} if network is None else {"mixed_precision": False}
+
+    def fit_of(role: str, seed: int, budget: Budget, grid: Grid) -> Fit:
+        checksums = {"folders": folders, "loss": losses.get(role), "network": networks.get(seed)}
+        own = settings[role].model_copy(update=changes)
+        data = seed, budget, grid.n_unlabeled, grid.shares
+        return Fit(role, roles[role], own, *data, network=network, checksums=checksums)
 
     comparisons = []
     for seed, grid in product(recipe.seeds, recipe.grids):
         for budget in grid.n_labeled:
-            data = (seed, budget, grid.n_unlabeled, grid.shares)
+            data = seed, budget, grid
             baseline, ideal = fit_of("baseline", *data), fit_of("ideal", *data)
             for role, name in product(grid.methods, grid.treatment):
                 treatment = TREATMENTS[name]

@@ -15,7 +15,7 @@ from fairssl.datasets import BUILT_IN
 from fairssl.datasets.splits import Budget, total
 from fairssl.errors import InputError, unknown_name
 from fairssl.experiments.summaries import SUMMARIES, Summary
-from fairssl.settings import RECIPE_FORMAT, TABLES, Alternative, Strict
+from fairssl.settings import NESTED, RECIPE_FORMAT, Alternative, Strict
 from fairssl.tables.delimited import decode
 
 SHIPPED = Path(__file__).parents[1] / "recipes"
@@ -121,7 +121,7 @@ def read_toml(path: Path, encoding: str | None = None) -> dict[str, Any]:
 
 def make_recipe(values: Mapping[str, Any]) -> Recipe:
     """Check a recipe's values, and spell out their short forms."""
-    values = plain(values)
+    values = as_toml(values)
     check_format(values)
     seeds = values.setdefault("seeds", 3)
     if type(seeds) is int:
@@ -155,7 +155,7 @@ def make_recipe(values: Mapping[str, Any]) -> Recipe:
 
 def make_summary(values: Mapping[str, Any]) -> Summary:
     """Check a summary's recipe, whose key ``summary`` says which kind it is."""
-    check_format(values := plain(values))
+    check_format(values := as_toml(values))
     if str(values["summary"]) not in SUMMARIES:
         raise unknown_name("summary", values["summary"], SUMMARIES)
     return validate(SUMMARIES[values["summary"]], values)
@@ -216,12 +216,12 @@ def check_format(values: Mapping[str, Any]) -> None:
         )
 
 
-def plain(value: Any, depth: int = 0) -> Any:
+def as_toml(value: Any, depth: int = 0) -> Any:
     """Turn NumPy numbers, ranges, Series and the like into what TOML would give."""
     if depth > DEEPEST:
         raise InputError(f"The settings are nested too deeply: the limit is {DEEPEST} levels.")
     if hasattr(value, "items"):
-        return {str(key): plain(item, depth + 1) for key, item in value.items()}
+        return {str(key): as_toml(item, depth + 1) for key, item in value.items()}
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if isinstance(value, list | tuple | range):
@@ -229,7 +229,7 @@ def plain(value: Any, depth: int = 0) -> Any:
             raise InputError(
                 f"A list has more than {MOST_COMPARISONS:,} items, which is the limit."
             )
-        return [plain(item, depth + 1) for item in value]
+        return [as_toml(item, depth + 1) for item in value]
     return value
 
 
@@ -252,7 +252,7 @@ def validate(model: type[Model], values: Mapping[str, Any], where: str = "") -> 
         error = min(failure.errors(), key=lambda each: each["type"] != "extra_forbidden")
     *tables, key = [part for part in error["loc"] if isinstance(part, str)]
     if error["type"] == "extra_forbidden":
-        table = (TABLES | {"alternatives": Alternative})[tables[-1]] if tables else model
+        table = (NESTED | {"alternatives": Alternative})[tables[-1]] if tables else model
         raise unknown_name(f"{where}key", key, table.model_fields)
     name = ".".join([*tables, key])
     if error["type"] == "missing":

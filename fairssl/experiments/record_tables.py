@@ -12,14 +12,7 @@ import pandas as pd
 
 from fairssl.datasets.dataset import implies_labels
 from fairssl.errors import InputError, unknown_name
-from fairssl.experiments.records import (
-    REDO,
-    fit_path,
-    read_examples,
-    read_fit,
-    read_index,
-    reads_unlabeled_groups,
-)
+from fairssl.experiments.records import REDO, fit_path, read_examples, read_fit, read_index
 from fairssl.storage import read_arrays
 
 SHIPPED = Path(__file__).parents[1] / "records"
@@ -192,3 +185,9 @@ PARTS: dict[str, Callable[[Stored], Iterator[dict[str, Any]]]] = {
     part.__name__: part
     for part in (predictions, validation, history, pseudo_labels, splits, provenance)
 }
+
+
+def reads_unlabeled_groups(description: dict[str, Any]) -> bool:
+    """Whether an SSL model with this description balances its unlabelled batches by group."""
+    options = description["settings"] | description.get("treatment", {})
+    return "balanced" in options or "balance_unlabeled" in options  # absent when switched off

@@ -22,7 +22,7 @@ import pandas as pd
 from fairssl.datasets import Dataset
 from fairssl.errors import InputError
 from fairssl.experiments.recipes import Recipe
-from fairssl.storage import key_of, read_arrays, write_arrays, write_whole
+from fairssl.storage import fit_key, read_arrays, write_arrays, write_whole
 
 FORMAT = 1
 # The names that an index can have, and the keys that it then needs.
@@ -166,10 +166,10 @@ def store_fit(
 ) -> None:
     """Store a finished fit."""
     write_arrays(fit_path(folder, key), arrays, seal_of(key, examples))
-    tidy(folder, key)
+    remove_leftovers(folder, key)
 
 
-def tidy(folder: Path, key: str) -> None:
+def remove_leftovers(folder: Path, key: str) -> None:
     """Remove a stored fit's checkpoints, and what a killed process left half written."""
     for path in [*folder.glob(f"checkpoints/{key}.*"), *folder.glob(f"fits/{key}.*.partial")]:
         path.unlink(missing_ok=True)
@@ -181,7 +181,7 @@ def read_fit(folder: Path, key: str, examples: dict[str, np.ndarray]) -> dict[st
     required = ["predictions", "step", "correct", "labeled", "unlabeled", "provenance"]
     arrays = read_arrays(path, required, REDO, seal_of(key, examples))
     try:  # a fit without a checksum must at least be the right model, with the right number of rows
-        own_key = key_of(json.loads(arrays["provenance"].item())["settings"])
+        own_key = fit_key(json.loads(arrays["provenance"].item())["settings"])
     except (ValueError, KeyError, TypeError):
         own_key = None
     if own_key != key or arrays["predictions"].shape != examples["label"].shape:
@@ -196,9 +196,3 @@ def is_stored(folder: Path, key: str, examples: dict[str, np.ndarray]) -> bool:
     except InputError:
         return False
     return True
-
-
-def reads_unlabeled_groups(description: dict[str, Any]) -> bool:
-    """Whether an SSL model with this description balances its unlabelled batches by group."""
-    options = description["settings"] | description.get("treatment", {})
-    return "balanced" in options or "balance_unlabeled" in options  # absent when switched off

@@ -1,209 +1,191 @@
-"""`compare` and `run`: from arguments or a recipe to a record.
+"""Training the models of an experiment: check everything, then train whatever is missing."""
 
-Training code is imported inside the functions because it loads torch, which
-takes seconds and which reading a table never needs.
-"""
-
-import time
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import TypeVar
 
-import pandas as pd
+import numpy as np
+from tqdm import tqdm
 
-from fairssl.datasets import Dataset
-from fairssl.datasets.splits import Budget, Shares
-from fairssl.errors import InputError, unknown_name
-from fairssl.experiments.recipes import SCALES, Recipe, make_recipe, plain, read_recipe
-from fairssl.experiments.record_tables import load_record
-from fairssl.experiments.records import check_folder, store_parts
-from fairssl.storage import locked, versions
+from fairssl.datasets import Dataset, load_dataset
+from fairssl.datasets.splits import total
+from fairssl.errors import InputError, TrainingError, shortened
+from fairssl.experiments.plan import (
+    default_preset,
+    distinct_fits,
+    network_checksums,
+    plan,
+    resolve,
+    roles_of,
+    unused_settings,
+)
+from fairssl.experiments.recipes import Recipe
+from fairssl.experiments.records import (
+    fit_path,
+    is_stored,
+    read_examples,
+    read_fit,
+    remove_leftovers,
+    start_record,
+    store_fit,
+)
+from fairssl.experiments.workers import (
+    Ended,
+    connect,
+    train_in_processes,
+    train_in_turn,
+    train_on_cluster,
+)
+from fairssl.storage import locked
+from fairssl.training.checkpoints import Checkpoint
+from fairssl.training.checks import cautions, check_suits
+from fairssl.training.code_checksum import UNREAD
+from fairssl.training.devices import choose_device, device_name
+from fairssl.training.fits import Fit
+from fairssl.training.fitting import rehearse
+from fairssl.training.networks import MakeNetwork
+from fairssl.training.step import Method
+from fairssl.training.treatments import UNTREATED
 
-if TYPE_CHECKING:
-    from fairssl.training.networks import MakeNetwork
-    from fairssl.training.step import Method
+Result = TypeVar("Result")
 
 
-def compare(
-    dataset: str | Path | Dataset,
-    method: "str | Method | Sequence[str | Method]" = "mixmatch",
+def run_experiment(
+    recipe: Recipe,
+    folder: Path,
+    read: Callable[[Path], Result],
     *,
-    n_labeled: Budget | Sequence[Budget],
-    seeds: int | Sequence[int] = 3,
-    scale: str = "quick",
-    n_unlabeled: Budget | None = None,
-    shares: Shares = None,
-    treatment: str | Sequence[str] = "none",
-    preset: str | None = None,
-    settings: Mapping[str, Any] | None = None,
-    out: str | Path | None = None,
-    device: str = "auto",
-    progress: bool = True,
-    network: "MakeNetwork | None" = None,
-) -> pd.DataFrame:
-    """Train baseline, semi-supervised and ideal models, and return their predictions.
-
-    Parameters
-    ----------
-    dataset
-        A `Dataset`, or anything that `load_dataset` takes.
-    method
-        ``"self-training"``, ``"mixmatch"``, ``"uda"``, ``"fixmatch"`` or, for text,
-        ``"mixtext"``; a `Method` of your own; or a list of them.
-    n_labeled
-        How many labels to reveal: a total, shared among the groups, or a
-        count for each group by name. A list runs several budgets.
-    seeds
-        A count, or a list of seeds. A seed draws the labelled set, the initial
-        weights, the batches and the augmentation.
-    scale
-        ``"quick"``, ``"laptop"`` or, for photographs and text, ``"gpu"`` or ``"paper"``.
-    n_unlabeled
-        Limits the unlabelled set, as a total or by group. By default it is the
-        rest of the training part.
-    shares
-        How a total is shared among the groups. By default evenly; ``"natural"``
-        follows their sizes; ``[2, 1]`` gives the first half of the groups twice as
-        many as the second.
-    treatment
-        A change to the SSL model's training, such as ``"balance-labeled"`` or
-        ``"fair-pseudo-labels"``; or a list of them, which may include ``"none"``.
-    preset
-        The training settings to start from: ``"photos"``, ``"digits"``,
-        ``"vectors"`` or ``"text"``. By default the kind of the inputs decides.
-    settings
-        Changes to the preset, such as ``{"uda": {"threshold": 0.95}}``.
-    out
-        A folder in which to keep the record. `load_record` reads its other
-        parts from there, and a later call reuses the models that it holds.
-        Without it nothing is kept, and a call that was stopped starts again.
-    device
-        ``"auto"``, ``"cpu"``, ``"cuda"``, ``"cuda:1"`` or ``"mps"``.
-    progress
-        Show a progress bar.
-    network
-        For images and vectors, a function ``make(shape, classes)`` that returns a new
-        ``torch.nn.Module`` for each of the baseline, SSL and ideal models. `shape` is one
-        input's: ``(channels, height, width)`` or ``(features,)``. The module gives logits.
-
-    Returns
-    -------
-    pandas.DataFrame
-        One row per setting, seed and test example, with the columns
-        ``example``, ``label``, ``group``, ``baseline``, ``semi``, ``ideal``,
-        ``seed``, ``method``, ``n_labeled`` and ``treatment``.
-
-    Raises
-    ------
-    InputError
-        Before any training, if an argument or the data cannot be used.
-    """
-    if not isinstance(dataset, str | Path | Dataset):
-        raise InputError(
-            f"`dataset` must be a name, a path or a Dataset, not {type(dataset).__name__}. "
-            "Wrap arrays with fairssl.from_arrays(inputs, labels, groups), or from_texts."
-        )
-    if scale not in SCALES:
-        raise unknown_name("scale", scale, SCALES)
-    from fairssl.experiments.sweeps import train_models
-    from fairssl.training.step import Method
-
-    methods = given if isinstance(given := plain(method), list) else [given]
-    if any(map(callable, methods)):
-        raise InputError('Give your loss a name: fairssl.Method("my method", loss).')
-    recipe = make_recipe(
-        {
-            "dataset": dataset.name if isinstance(dataset, Dataset) else str(dataset),
-            "methods": [each.name if isinstance(each, Method) else each for each in methods],
-            "n_labeled": n_labeled,
-            "n_unlabeled": n_unlabeled,
-            "shares": shares,
-            "treatment": treatment,
-            "seeds": seeds,
-            "scale": scale,
-            "preset": preset,
-            scale: settings or {},
-        }
-    )
-    with TemporaryDirectory() as scratch:
-        folder = Path(scratch if out is None else out).expanduser()
-        with train_models(
-            recipe,
-            folder,
-            dataset=dataset,
-            methods=[each for each in methods if isinstance(each, Method)],
-            network=network,
-            device=device,
-            progress=progress,
-            kept=out is not None,
-        ):
-            return load_record(folder)
-
-
-def run(
-    recipe: str | Path,
-    *,
-    scale: str | None = None,
-    out: str | Path | None = None,
+    dataset: Dataset | str | Path | None = None,
+    methods: Sequence[Method] = (),
+    network: MakeNetwork | None = None,
     device: str = "auto",
     jobs: int = 1,
     scheduler: str | None = None,
     progress: bool = True,
-    encoding: str | None = None,
-) -> Path:
-    """Train the models of a recipe, as ``fairssl run`` does.
+    kept: bool = True,
+) -> Result:
+    """Make or complete the record of `recipe`, and `read` it before another run can change it.
 
-    Models that the output folder already holds are not trained again. The recipe
-    of a summary is always run whole, on one core, into ``runs/RECIPE`` by default;
-    it has no use for `scale`, `device`, `jobs` or `scheduler`.
-
-    Parameters
-    ----------
-    recipe
-        The name of a shipped recipe, or the path of a ``.toml`` file.
-    scale
-        By default, the recipe's own.
-    out
-        The record's folder. By default ``runs/RECIPE-SCALE``.
-    device, progress
-        As in `compare`.
-    jobs
-        How many models to train at once, each in its own process. A script
-        that sets it must guard its work with ``if __name__ == "__main__":``.
-    scheduler
-        The address of a Dask scheduler, whose workers then train the models.
-    encoding
-        The code page of the recipe and of its table of texts, if they are not Unicode.
-
-    Returns
-    -------
-    pathlib.Path
-        The record's folder, for `load_record`.
-
-    Raises
-    ------
-    InputError
-        If the recipe or the data cannot be used, or training diverges.
-    RuntimeError
-        If a model fails for another reason. The others are trained and stored first.
+    `dataset` stands in for the recipe's. `methods` and `network` are a reader's own.
+    A folder that is not `kept` is deleted afterwards, so no message promises a resume.
     """
-    chosen, name = read_recipe(recipe, encoding), Path(recipe).stem
-    if isinstance(chosen, Recipe):
-        from fairssl.experiments.sweeps import train_models
+    if type(jobs) is not int or jobs < 1:
+        raise InputError(f"`jobs` must be a whole number of at least 1, not {jobs!r}.")
+    if scheduler is not None and jobs > 1:
+        raise InputError("Give `jobs` or `scheduler`, not both: a cluster uses all its workers.")
+    device = device_name(device)
+    here = choose_device(device) if scheduler is None else None  # a cluster's workers choose
+    roles = roles_of(recipe, methods)
+    if not isinstance(dataset, Dataset):
+        source = dataset or recipe.dataset
+        dataset = load_dataset(source, sheet=recipe.sheet, encoding=recipe.encoding)
+    settings = resolve(recipe, recipe.preset or default_preset(dataset), not dataset.tuned, roles)
+    networks = {}
+    if network is not None:
+        networks = network_checksums(network, recipe, settings["baseline"], dataset)
+    comparisons = plan(recipe, settings, roles, network, networks)
+    fits = distinct_fits(comparisons)
+    notes = [note for each in comparisons for note in cautions(each.semi, dataset)]
+    notes += [f"No model of this run reads `{key}`." for key in unused_settings(recipe, roles)]
+    notes += [
+        f"Your {part} uses a file, an environment variable or another thing that cannot be checked "
+        "for changes, so its models are trained again in every call. Read it beforehand."
+        for fit in fits
+        for part in ("loss", "network")
+        if kept and (fit.checksums[part] or "").startswith(UNREAD)
+    ]
+    check_suits(fits, dataset)
+    untried = [fit for fit in fits if fit.has_own_code and not fit_path(folder, fit.key).exists()]
+    for fit in {(fit.role, fit.treatment): fit for fit in untried}.values():
+        rehearse(fit, dataset, here or choose_device("cpu"))
+    for note in dict.fromkeys(notes):
+        warnings.warn(note, stacklevel=3)
 
-        chosen = chosen if scale is None else chosen.model_copy(update={"scale": scale})
-        folder = Path(out or Path("runs", f"{name}-{chosen.scale}")).expanduser()
-        with train_models(
-            chosen, folder, device=device, jobs=jobs, scheduler=scheduler, progress=progress
-        ):
-            return folder
+    with ExitStack() as stack:
+        client = None if scheduler is None else stack.enter_context(closing(connect(scheduler)))
+        stack.enter_context(locked(folder))
+        start_record(folder, recipe, dataset, [each.entry() for each in comparisons])
+        examples = read_examples(folder)
+        missing = [fit for fit in fits if not is_stored(folder, fit.key, examples)]
+        steps = sum(fit.steps for fit in missing)
+        if here is not None:
+            steps -= sum(Checkpoint(folder, fit, here).done for fit in missing)
+        # One plain-text bar, which terminals, JupyterLab and Colab all draw alike.
+        bar = tqdm(
+            desc=f"Training {len(missing)} models",
+            total=steps,
+            unit="step",
+            smoothing=0,
+            mininterval=1,
+            disable=not (progress and steps),
+        )
+        stack.enter_context(bar)
+        if here is None:
+            ended = train_on_cluster(missing, dataset, device, folder, bar.update, client)
+        elif min(jobs, len(missing)) > 1:
+            ended = train_in_processes(missing, dataset, here, folder, bar.update, jobs)
+        else:
+            ended = train_in_turn(missing, dataset, here, folder, bar.update)
+        failures = store_all(stack.enter_context(closing(ended)), folder, examples, bar)
+        bar.close()
 
-    folder, started = Path(out or Path("runs", name)).expanduser(), time.process_time()
-    check_folder(folder, chosen.summary, "*.npz")  # before the work, as well as after it
-    parts = chosen.parts(progress)
-    seconds = round(time.process_time() - started, 2)
-    provenance = {"versions": versions(*chosen.libraries()), "cpu_seconds": seconds}
-    with locked(folder):
-        store_parts(folder, chosen.model_dump(), parts, provenance)
-    return folder
+        if failures:
+            raise combined_error(failures, len(fits), kept) from failures[0][1]
+        for fit in fits:
+            remove_leftovers(folder, fit.key)
+            warn_of_failure(fit, read_fit(folder, fit.key, examples))
+        return read(folder)
+
+
+def store_all(
+    ended: Iterator[Ended], folder: Path, examples: dict[str, np.ndarray], bar: tqdm
+) -> list[tuple[Fit, BaseException]]:
+    """Store each fit at once, so that an interruption cannot lose it. Return those that failed."""
+    failures = []
+    for fit, result in ended:
+        if isinstance(result, BaseException):
+            failures.append((fit, result))
+            bar.set_postfix_str(f"{len(failures)} failed, last {fit.role}: {cause(result, 60)}")
+        else:
+            store_fit(folder, fit.key, result, examples)
+    return failures
+
+
+def combined_error(failures: list[tuple[Fit, BaseException]], count: int, kept: bool) -> Exception:
+    """Make one error of all the failures, with a line for each cause."""
+    by_cause: dict[str, list[Fit]] = {}
+    for fit, error in failures:
+        by_cause.setdefault(cause(error, 400), []).append(fit)
+    sequel = "Running again trains only those." if kept else "To keep the others, give `out`."
+    lines = [f"{len(failures)} of {count} models failed. {sequel}"]
+    for text, (first, *others) in by_cause.items():
+        lines.append(f"{name_of(first)}{f', and {len(others)} more' if others else ''}: {text}")
+    kind = InputError if all(isinstance(e, InputError) for _, e in failures) else TrainingError
+    return kind("\n".join(lines))
+
+
+def cause(error: BaseException, length: int) -> str:
+    """Say on one line why a fit stopped."""
+    kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+    return shortened(f"{kind}{error}", length)
+
+
+def name_of(fit: Fit) -> str:
+    """Tell a fit from the others of its recipe."""
+    labels = "" if fit.role == "ideal" else f" with {total(fit.n_labeled):,} labels"
+    treated = "" if fit.treatment == UNTREATED else f" and {fit.treatment.name}"
+    return f"The {fit.role} model of seed {fit.seed}{labels}{treated}"
+
+
+def warn_of_failure(fit: Fit, arrays: dict[str, np.ndarray]) -> None:
+    """Point out a model that finished without learning as it should."""
+    if len(np.unique(arrays["predictions"])) == 1:
+        warnings.warn(f"{name_of(fit)} predicts one class for every test example.", stacklevel=2)
+    if "kept" in arrays and arrays["seen"].any() and not arrays["kept"].any():
+        warnings.warn(
+            f"{name_of(fit)} kept no pseudo-label, so it learnt only from the labels. "
+            "Lower its threshold, or train for longer.",
+            stacklevel=2,
+        )

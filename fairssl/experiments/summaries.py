@@ -14,7 +14,7 @@ from tqdm import tqdm
 from fairssl.datasets import load_table
 from fairssl.datasets.cifar import COARSE_OF
 from fairssl.datasets.published_logs import published_logs
-from fairssl.errors import InputError, unknown_name
+from fairssl.errors import InputError, check_names
 from fairssl.fact.arguments import read_groups
 from fairssl.fact.tensor import of_rows
 from fairssl.settings import RECIPE_FORMAT, Count, Fraction, Positive, Strict
@@ -122,8 +122,7 @@ class AdultClassifiers(Summary):
         if self.reductions and find_spec("fairlearn") is None:
             raise InputError("This recipe's reductions need fairlearn: pip install fairlearn")
         table = load_table("adult")
-        for column in set(self.omit) - set(table):
-            raise unknown_name("column to omit", column, table)
+        check_names("column to omit", self.omit, list(table))
         official = np.flatnonzero(table["part"] == "train")
         train, holdout = train_test_split(official, test_size=self.holdout, random_state=self.seed)
         table.loc[holdout, "part"] = "holdout"

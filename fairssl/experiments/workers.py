@@ -23,7 +23,7 @@ from fairssl.errors import InputError, shortened
 from fairssl.experiments.records import holds_data
 from fairssl.training.devices import choose_device
 from fairssl.training.fits import Fit
-from fairssl.training.fitting import run_fit
+from fairssl.training.fitting import train_and_test
 from fairssl.training.loop import Tick
 
 Ended = tuple[Fit, dict[str, np.ndarray] | BaseException]
@@ -40,7 +40,7 @@ def train_in_turn(
     """Train in this process."""
     for fit in fits:
         try:
-            yield fit, run_fit(fit, dataset, device, folder, tick)
+            yield fit, train_and_test(fit, dataset, device, folder, tick)
         except Exception as error:
             # Its frames hold the failed model's memory, which the next model may need.
             traceback.clear_frames(error.__traceback__)
@@ -100,7 +100,7 @@ def _work(fit: Fit, dataset: Dataset, device: torch.device, folder: Path) -> dic
             raise KeyboardInterrupt
         _worker["steps"][_worker["job"]] += count
 
-    return run_fit(fit, dataset, device, folder, tick)
+    return train_and_test(fit, dataset, device, folder, tick)
 
 
 def connect(address: str) -> Any:
@@ -159,4 +159,4 @@ def _work_on_cluster(
     # A worker that cannot see the record's folder does without checkpoints.
     shared = holds_data(folder, dataset.fingerprint())
     with _one_fit:
-        return run_fit(fit, dataset, choose_device(device), folder if shared else None)
+        return train_and_test(fit, dataset, choose_device(device), folder if shared else None)

@@ -102,7 +102,7 @@ def unclear_positive(classes: list) -> InputError:
 
 
 def as_numbers(values: Any, name: str, most: float = math.inf) -> list[float]:
-    """Check a list of such numbers."""
+    """Check a list of finite numbers from 0 to `most`."""
     is_list = pd.api.types.is_list_like(values, allow_sets=False)
     if not is_list or not (values := list(islice(values, MOST_POINTS + 1))):
         raise InputError(f"`{name}` must be a list of numbers, not {shown(values)}.")

@@ -28,7 +28,7 @@ from fairssl.tables.arguments import (
     read_numbers,
     read_weights,
 )
-from fairssl.tables.columns import renumber
+from fairssl.tables.codes import renumber
 
 
 class PostProcessor(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):

@@ -13,12 +13,12 @@ import numpy as np
 import pandas as pd
 
 from fairssl.errors import InputError, unknown_name
-from fairssl.fact.arguments import as_numbers
+from fairssl.fact.arguments import MOST_POINTS, as_numbers
 from fairssl.fact.definitions import CELLS, Chosen, Names, Pair, Rate, choose, short_names
 from fairssl.fact.programme import ERRORS, Programme
 from fairssl.fact.search import NOTHING, Optimum
 from fairssl.fact.solution import Solution, smallest_conflict
-from fairssl.fact.solving import MOST_POINTS, columns_of
+from fairssl.fact.solving import columns_of
 from fairssl.fact.tensor import Tensor, check_tensor, error_of
 from fairssl.tables.arguments import as_count, as_number
 

@@ -27,9 +27,9 @@ from fairssl.fact.tensor import Tensor, error_of
 PRECISION = 1e-7  # how near the lower bound must come to the error
 PROMISED = 1e-6  # a search that ends further off gives a warning
 MOST_SPLITS = 10_000
-Box: TypeAlias = dict[Rate, tuple[float, float]]  # where each window's lower end may lie
+MOST_BOXES = 3_000  # in the search for a halt
 
-MOST_BOXES = 3_000
+Box: TypeAlias = dict[Rate, tuple[float, float]]  # where each window's lower end may lie
 
 
 class Optimum(NamedTuple):

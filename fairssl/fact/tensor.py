@@ -21,7 +21,8 @@ from fairssl.fact.regions import Histogram, Region, region
 from fairssl.reporting import for_notebook
 from fairssl.tables.arguments import are_head_counts, check_order, read_numbers, read_weights
 from fairssl.tables.cells import MAYBE_TOTAL, TOTAL
-from fairssl.tables.columns import combine, matching, owners, sums_of_products
+from fairssl.tables.codes import combine, owners, sums_of_products
+from fairssl.tables.columns import matching
 
 
 @dataclass(frozen=True, eq=False, repr=False)

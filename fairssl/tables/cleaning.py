@@ -6,7 +6,7 @@ The work is done once for each distinct value, not for each row.
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -64,6 +64,16 @@ def holds_no_data(cells: dict[str, Cells], telling: Iterable[str]) -> np.ndarray
         for name in telling
     ]
     return np.all(blank, axis=0) | np.all(header, axis=0)
+
+
+def without(
+    rows: np.ndarray, table: pd.DataFrame, cells: dict[str, Cells]
+) -> tuple[pd.DataFrame, dict[str, Cells]]:
+    """Drop the marked rows from a table, and from its columns' cells."""
+    if not rows.any():
+        return table, cells
+    kept = {name: replace(each, codes=each.codes[~rows]) for name, each in cells.items()}
+    return table[~rows], kept
 
 
 def merge(

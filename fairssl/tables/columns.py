@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from itertools import combinations_with_replacement
 
 import numpy as np
 import pandas as pd
 
 from fairssl.errors import InputError, shown, unknown_name
 from fairssl.tables.cells import MAYBE_NO_LABEL, NO_LABEL, NO_VALUE, as_class, folded, tidy
+from fairssl.tables.codes import count_distinct
 
 LIMITS = {"rows": 20_000_000, "groups": 10_000, "seeds": 1_000, "experiments": 1_000}
 LIMITS["groups times seeds"] = 2_000_000
@@ -145,45 +145,6 @@ def check_count(count: int, columns: Sequence[str], kind: str) -> None:
         )
 
 
-def combine(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Give each pair of codes one code, small enough to count with `np.bincount`."""
-    pairs = first * (second.max() + 1) + second
-    return pairs if pairs.max() < 4 * len(pairs) else pd.factorize(pairs)[0]
-
-
-def renumber(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Close the gaps between codes. Return the new codes, and the old value of each."""
-    occurs = np.bincount(codes) > 0
-    return codes if occurs.all() else (np.cumsum(occurs) - 1)[codes], np.flatnonzero(occurs)
-
-
-def count_distinct(codes: np.ndarray, others: np.ndarray | None = None) -> int:
-    """How many codes occur, or how many pairs of them with `others`."""
-    return int(np.count_nonzero(np.bincount(codes if others is None else combine(codes, others))))
-
-
-def positions_by(codes: np.ndarray) -> list[np.ndarray]:
-    """The positions that have each code that occurs, in the order of the codes."""
-    order = np.argsort(codes, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
-
-
-def owners(codes: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """The value that each code's rows share, or 0 for a code that has no row."""
-    result = np.zeros(codes.max() + 1, dtype=int)
-    result[codes] = values
-    return result
-
-
-def sums_of_products(codes: np.ndarray, columns: Sequence[np.ndarray]) -> np.ndarray:
-    """For each code, sum the products of every two of k columns over its rows: [codes, k, k]."""
-    sums = np.empty((codes.max() + 1, len(columns), len(columns)))
-    for first, second in combinations_with_replacement(range(len(columns)), 2):
-        products = np.bincount(codes, columns[first] * columns[second])
-        sums[:, first, second] = sums[:, second, first] = products
-    return sums
-
-
 def first_row(table: pd.DataFrame, mask: np.ndarray) -> str:
     """Name the first row for which `mask` is true, and count the others."""
     others = np.count_nonzero(mask) - 1
@@ -230,3 +191,13 @@ def check_table(table: pd.DataFrame, columns: Sequence[str], by: Sequence[str]) 
             f"The table mixes several values of {' and '.join(mixed)}. Select one, or split it "
             f"with by={[*by, *mixed]} (on the command line, {flags})."
         )
+
+
+def join_names(parts: list[tuple]) -> pd.Index:
+    """Name each intersection of groups, as in ``female / over 60``."""
+    if len(parts[0]) == 1:
+        return pd.Index([name for (name,) in parts], name="group", tupleize_cols=False)
+    names = pd.Index([" / ".join(map(str, each)) for each in parts], name="group")
+    if names.has_duplicates:  # a name has the separator in it
+        names = pd.Index([" / ".join(map(repr, each)) for each in parts], name="group")
+    return names

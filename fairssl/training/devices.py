@@ -77,7 +77,7 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
         random.setstate(of_python)
 
 
-def like(values: np.ndarray, other: Tensor) -> Tensor:
+def send_like(values: np.ndarray, other: Tensor) -> Tensor:
     """Copy an array to the device of `other`, with floats in single precision.
 
     Random numbers are drawn by NumPy and sent over like this, so a seed gives

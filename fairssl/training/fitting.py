@@ -4,9 +4,9 @@ import json
 import platform
 from collections import defaultdict
 from dataclasses import replace
-from functools import partial
 from itertools import repeat
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,8 +17,10 @@ from fairssl.datasets.splits import Split, draw_split
 from fairssl.errors import InputError
 from fairssl.storage import versions
 from fairssl.training.checkpoints import Checkpoint
+from fairssl.training.code_checksum import checksum_of
 from fairssl.training.fits import Fit
 from fairssl.training.loop import Guesses, Tick, TrainingData, train
+from fairssl.training.methods import is_own
 from fairssl.training.methods.supervised import SUPERVISED
 from fairssl.training.networks import predict
 from fairssl.training.tokens import tokens_of
@@ -41,7 +43,7 @@ class Monitor:
         self.inputs = inputs  # of the validation part, as the network takes them
         self.unlabeled = unlabeled
         self.history: dict[str, list] = defaultdict(list, history)
-        self.loss = np.inf  # on the validation part, at the last call
+        self.validation_loss = np.inf  # at the last call
         self.chosen = 0  # which of its fit's trials it watched
 
     def __call__(self, step: int, model: nn.Module, guesses: list[Guesses]) -> None:
@@ -56,7 +58,9 @@ class Monitor:
         correct = probabilities.argmax(axis=1) == dataset.labels[validation]
         # Error alone is too coarse on a small validation part, so the Brier score has a say.
         truth = np.arange(probabilities.shape[1]) == dataset.labels[validation, None]
-        self.loss = np.mean(~correct) + np.square(probabilities - truth).sum(axis=1).mean() / 2
+        self.validation_loss = (
+            np.mean(~correct) + np.square(probabilities - truth).sum(axis=1).mean() / 2
+        )
         self.history["step"].append(step)
         self.note("correct", dataset.count_by_group(validation[correct]))
         if not len(self.unlabeled):
@@ -82,7 +86,7 @@ class Monitor:
         return {name: np.array(rows, dtype=np.uint32) for name, rows in self.history.items()}
 
 
-def run_fit(
+def train_and_test(
     fit: Fit, dataset: Dataset, device: torch.device, folder: Path | None, tick: Tick | None = None
 ) -> dict[str, np.ndarray]:
     """Train and test a model, and return the arrays that a record stores for it.
@@ -124,7 +128,22 @@ def rehearse(fit: Fit, dataset: Dataset, device: torch.device) -> None:
         settings = fit.settings.model_copy(update=changes | {"alternatives": [], "compile": False})
         return replace(fit, settings=settings, teacher=fit.teacher and brief(fit.teacher))
 
-    train_fit(brief(fit), dataset, device)
+    def trained() -> list[torch.Tensor]:
+        return list(train_fit(brief(fit), dataset, device)[0].parameters())
+
+    first = trained()
+    # A loss may keep a log. What it must not do is let one model change the next.
+    if has_state(fit) and not all(map(torch.equal, first, trained())):
+        raise InputError(
+            f"The loss of {fit.role!r} trains two different models from one seed, since it keeps "
+            "something from one to the next. Start that afresh when step.progress is 0 or, for "
+            "a mean teacher, use step.average."
+        )
+
+
+def has_state(fit: Fit) -> bool:
+    """Whether a reader's loss has changed any of its own variables since it was planned."""
+    return is_own(fit.method) and checksum_of(fit.method) != fit.checksums["loss"]
 
 
 def train_fit(
@@ -143,16 +162,16 @@ def train_fit(
         )
     checkpoints = [checkpoint, *checkpoint.others] if checkpoint else repeat(None)
     trained = [
-        train_once(trial, dataset, teacher, device, tick, own)
+        train_trial(trial, dataset, teacher, device, tick, own)
         for trial, own in zip(fit.trials, checkpoints, strict=False)
     ]
-    best = int(np.argmin([monitor.loss for _, monitor in trained]))
+    best = int(np.argmin([monitor.validation_loss for _, monitor in trained]))
     model, monitor = trained[best]
     monitor.chosen = best
     return model, monitor
 
 
-def train_once(
+def train_trial(
     fit: Fit,
     dataset: Dataset,
     teacher: nn.Module | None,
@@ -160,7 +179,7 @@ def train_once(
     tick: Tick | None,
     checkpoint: Checkpoint | None,
 ) -> tuple[nn.Module, Monitor]:
-    """This is the only place where labels are handed to training."""
+    """Train one model. This is the only place where labels are handed to training."""
     labeled, unlabeled = split = rows_of(fit, dataset)
     labeled_weights, unlabeled_weights = sampling_weights(
         fit.treatment, fit.settings, dataset, split
@@ -181,6 +200,11 @@ def train_once(
     saved = checkpoint.saved if checkpoint else {}
     held_out = inputs_of(fit, dataset, dataset.validation, device)
     monitor = Monitor(dataset, held_out, unlabeled, saved.get("history", {}))
+
+    def save(state: dict[str, Any]) -> None:
+        if checkpoint and not has_state(fit):  # which a checkpoint could not hold
+            checkpoint.save(monitor.history, state)
+
     model = train(
         fit.method,
         fit.settings,
@@ -192,7 +216,7 @@ def train_once(
         corrector=corrector,
         observe=monitor,
         tick=tick,
-        save=partial(checkpoint.save, monitor.history) if checkpoint else None,
+        save=save,
         resume=saved.get("training"),
     )
     return model, monitor

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -12,13 +13,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from fairssl.errors import InputError
 from fairssl.randomness import stream
 from fairssl.settings import Training
-from fairssl.training.devices import as_inputs, like, precision_of, repeatable, seeded
+from fairssl.training.devices import as_inputs, precision_of, repeatable, seeded, send_like
 from fairssl.training.methods import is_own
 from fairssl.training.networks import MakeNetwork, Mirrored, MixedPrecision, build_network
 from fairssl.training.optimizers import build_muon, build_optimizer, learning_rate, update_average
-from fairssl.training.step import Method, Step
+from fairssl.training.step import NO_TEACHER, Method, Outcome, Step
 from fairssl.training.treatments import Corrector
 
 Tick = Callable[[int], object]
@@ -84,7 +86,7 @@ def train(
     network
         Makes a reader's own network, in place of the one that `settings` names.
     teacher
-        The frozen model that self-training learns from.
+        The trained baseline, for a method that learns from it.
     corrector
         Corrects the pseudo-labels. Training changes its running sums.
     observe
@@ -99,8 +101,11 @@ def train(
     # Every fit has labelled inputs, so those set the whitening: a baseline then
     # owes nothing to unlabelled data, and starts from the same weights as SSL.
     sample = as_inputs(torch.tensor(data.labeled[:: 1 + len(data.labeled) // 5000]))
-    model = build_network(settings, sample, data.classes, seed, network).to(device)
-    learner = Learner(model, settings, seed, corrector and corrector.to(device))
+    build = partial(build_network, settings, sample, data.classes, seed, network)
+    model = build().to(device)
+    # A reader's network may hold functions that refer to it, and a copy's would still do so.
+    twin = copy.deepcopy(model) if network is None else build().to(device)
+    learner = Learner(model, twin, settings, seed, corrector and corrector.to(device))
     if resume is not None:
         learner.restore(resume)
 
@@ -119,13 +124,12 @@ def train(
     stops = set(np.linspace(0, settings.steps, settings.evaluations + 1).round().astype(int))
     longest = int(np.diff(sorted(stops)).max())
     guesses: list[Guesses] = []
-    # Dropout and a reader's code draw from global streams, which a checkpoint does not hold.
-    reseed = settings.text.dropout or network is not None or is_own(method)
+    guard = Guard(model, seed) if network is not None or is_own(method) else None
 
     # Drawing is cheap, so a resumed run draws its earlier batches again and skips them.
     pairs = zip(labeled_batches, unlabeled_batches, strict=True)
     for drawn in islice(pairs, learner.done, settings.steps):
-        rows, positions = (like(each, labeled) for each in drawn)
+        rows, positions = (send_like(each, labeled) for each in drawn)
         step = Step(
             model=learner.model,
             labeled=as_inputs(labeled.index_select(0, rows)),
@@ -134,12 +138,16 @@ def train(
             settings=settings,
             random=learner.random,
             progress=learner.done / settings.steps,
-            teacher=teacher,
+            average=learner.average,
+            teacher=NO_TEACHER if teacher is None else teacher,
             labeled_share=len(labeled) / (len(labeled) + len(unlabeled)),
             **(corrector.hooks(positions) if corrector else {}),
         )
-        with seeded(int(step.random.integers(2**63)), rows.device) if reseed else nullcontext():
-            loss, pseudo_labels, kept = method.outcome(step)
+        # Dropout draws from torch's own stream, which a checkpoint does not hold.
+        dropout = settings.text.dropout and seeded(int(step.random.integers(2**63)), rows.device)
+        with dropout or nullcontext():
+            outcome = guard.outcome(method, step, learner.done) if guard else method.outcome(step)
+        loss, pseudo_labels, kept = outcome
         learner.descend(loss)
 
         if tick is not None:
@@ -187,7 +195,7 @@ class Learner:
     Attributes
     ----------
     model, average
-        The live network, and the moving average of its weights.
+        The live network, and the moving average of its weights, which starts as its `twin`.
     corrector
         What corrects the pseudo-labels, if anything does.
     random
@@ -199,14 +207,18 @@ class Learner:
     def __init__(
         self,
         network: nn.Module,
+        twin: nn.Module,
         settings: Training,
         seed: int,
         corrector: nn.Module | None = None,
     ) -> None:
         self.corrector = corrector
         precision = precision_of(next(network.parameters()).device, settings.mixed_precision)
-        model = network if precision == torch.float32 else MixedPrecision(network, precision)
-        self.average = copy.deepcopy(Mirrored(model) if settings.mirror else model)
+        model, twin = (
+            each if precision == torch.float32 else MixedPrecision(each, precision)
+            for each in (network, twin)
+        )
+        self.average = Mirrored(twin) if settings.mirror else twin
         self.average.eval().requires_grad_(False)
         self.model: Any = model
         if settings.compile:
@@ -246,3 +258,39 @@ class Learner:
 
     def _parts(self) -> dict[str, Any]:
         return {name: part for name, part in vars(self).items() if hasattr(part, "state_dict")}
+
+
+class Guard:
+    """Keeps a reader's loss or network to the rules that the package's own follow."""
+
+    def __init__(self, model: nn.Module, seed: int) -> None:
+        self.seed, self.weights = seed, set(model.parameters())
+        self.modes = {layer: layer.training for layer in model.modules()}
+
+    def outcome(self, method: Method, step: Step, done: int) -> Outcome:
+        """Call the loss with the global random streams seeded, and undo its changes of mode."""
+        # Seeded anew at each step, since a checkpoint does not hold those streams.
+        with seeded(int(stream(self.seed, "own code", done).integers(2**63)), step.labeled.device):
+            outcome = method.outcome(step)
+        for layer, training in self.modes.items():
+            layer.training = training
+        if strays := weights_behind(outcome.loss) - self.weights:
+            raise InputError(
+                f"The loss of {method.name!r} depends on weights of shape "
+                f"{tuple(strays.pop().shape)} that are no part of the network, and so would never "
+                "learn. Make them a layer of `network` (in an nn.ModuleList, not a plain list), or "
+                "freeze them with requires_grad_(False)."
+            )
+        return outcome
+
+
+def weights_behind(loss: Tensor) -> set[nn.Parameter]:
+    """The parameters that a loss would give a gradient."""
+    nodes: set[torch.autograd.graph.Node] = set()
+    waiting = [loss.grad_fn]
+    while waiting:
+        if (node := waiting.pop()) is not None and node not in nodes:
+            nodes.add(node)
+            waiting += [each for each, _ in node.next_functions]
+    leaves = (getattr(node, "variable", None) for node in nodes)
+    return {each for each in leaves if isinstance(each, nn.Parameter)}

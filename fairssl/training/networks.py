@@ -9,12 +9,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fairssl.errors import InputError, shortened
+from fairssl.errors import InputError, described, shortened
 from fairssl.randomness import stream
 from fairssl.settings import Training
 from fairssl.training.devices import as_inputs, repeatable, seeded
 from fairssl.training.encoder import Encoder
-from fairssl.training.step import described
 
 BLOCKS = 4  # in each stage; with three stages, that is the depth called 28
 SLOPE = 0.1
@@ -51,14 +50,34 @@ def predict(model: nn.Module, inputs: np.ndarray) -> np.ndarray:
 
 def own_network(make: MakeNetwork, examples: Tensor, classes: int) -> nn.Module:
     """A reader's network, once it has shown that it maps `examples` to logits."""
-    made = make(tuple(examples.shape[1:]), classes)
-    if not isinstance(made, nn.Module):
-        raise InputError(f"`network` must return a torch.nn.Module, not {described(made)}.")
+    network, spare = (make(tuple(examples.shape[1:]), classes) for _ in range(2))
+    if not isinstance(network, nn.Module):
+        raise InputError(f"`network` must return a torch.nn.Module, not {described(network)}.")
     # A layer that `make` hands out again would carry one model's training into the next.
-    network = copy.deepcopy(made).cpu()
+    if {*network.parameters(), *network.buffers()} & {*spare.parameters(), *spare.buffers()}:
+        network, spare = copy.deepcopy(network), copy.deepcopy(spare)
+    if not any(each.requires_grad for each in network.parameters()):
+        raise InputError("The network has no weights that can learn.")
+
+    at_rest = [layer for layer in network.modules() if is_frozen(layer) and not layer.training]
+    check_logits(network.cpu().eval(), examples, classes)  # which gives lazy layers their weights
+    check_logits(spare.cpu().train(), examples, classes)  # which would move BatchNorm's statistics
+    network.train()
+    for layer in at_rest:
+        layer.eval()
+    return network
+
+
+def is_frozen(layer: nn.Module) -> bool:
+    """Whether a layer has weights, none of which learn."""
+    return {each.requires_grad for each in layer.parameters()} == {False}
+
+
+@torch.no_grad()
+def check_logits(network: nn.Module, examples: Tensor, classes: int) -> None:
+    """Refuse a network that does not map a batch to logits."""
     try:
-        with torch.no_grad():
-            logits = network.eval()(examples.clone())  # which also gives lazy layers their weights
+        logits = network(examples.clone())
     except (RuntimeError, ValueError, IndexError) as error:
         raise InputError(
             f"The network cannot take a batch of shape {tuple(examples.shape)}: "
@@ -71,9 +90,6 @@ def own_network(make: MakeNetwork, examples: Tensor, classes: int) -> nn.Module:
         )
     if (logits >= 0).all() and ((logits.sum(dim=1) - 1).abs() < 1e-5).all():
         raise InputError("The network must give logits, not probabilities. Leave its softmax out.")
-    if not any(each.requires_grad for each in network.parameters()):
-        raise InputError("The network has no weights that can learn.")
-    return network.train()
 
 
 def mlp(features: int, widths: list[int], classes: int) -> nn.Sequential:

@@ -9,12 +9,23 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fairssl.errors import InputError, check_arguments, printable, shown
+from fairssl.errors import InputError, check_arguments, described, printable, shown
 from fairssl.settings import SemiSupervised, Training
 from fairssl.training.views import augment
 
 Settings = TypeVar("Settings", bound=Training)
 LONGEST_NAME = 60  # characters
+
+
+class NoTeacher(nn.Module):
+    """Stands where a method has no teacher, to say how to get one."""
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        """Refuse."""
+        raise InputError("To use step.teacher, write fairssl.Method(name, loss, teacher=True).")
+
+
+NO_TEACHER = NoTeacher()
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +46,9 @@ class Step(Generic[Settings]):
         The method's settings, from the preset and your changes to it.
     random
         A NumPy generator that follows the seed.
+    average
+        The moving average of the model's weights, which is what gets tested. It takes no
+        gradient, and can serve as a mean teacher.
     teacher
         The trained baseline, if the method asks for it.
     labeled_share
@@ -53,7 +67,8 @@ class Step(Generic[Settings]):
     settings: Settings
     random: np.random.Generator
     progress: float = 1.0
-    teacher: nn.Module | None = None
+    average: nn.Module | None = None
+    teacher: nn.Module = NO_TEACHER
     labeled_share: float = 1.0
     adjust: Callable[[Tensor], Tensor] = lambda guesses: guesses
     threshold: Callable[[float, Tensor], Tensor | float] = lambda fixed, guesses: fixed
@@ -103,7 +118,7 @@ class Method:
     loss
         A function from a `Step` to a scalar tensor, or to an `Outcome`.
     settings
-        The class of its settings: `SemiSupervised`, or one that extends it.
+        The class of its settings: `SemiSupervised`, one that extends it, or one of a method's.
     version
         Raise it to retire the method's stored fits, and no others. The package's methods
         do whenever their results change. An edit to your own loss is noticed without it.
@@ -142,30 +157,25 @@ class Method:
         shape = len(step.unlabeled), step.targets.shape[1]
 
         def refuse(value: object, wanted: str) -> InputError:
-            return InputError(f"The loss of {self.name!r} returned {described(value)}. {wanted}")
+            return InputError(f"The loss of {self.name!r} returned {described(value)}{wanted}")
 
         if not isinstance(loss, Tensor):
-            raise refuse(loss, "It must return a scalar tensor, or a fairssl.Outcome with one.")
+            raise refuse(loss, ". It must return a scalar tensor, or a fairssl.Outcome with one.")
         if loss.numel() != 1:
-            raise refuse(loss, "It must be a scalar: take the mean.")
+            raise refuse(loss, ". It must be a scalar: take the mean.")
         if not loss.requires_grad:
-            raise refuse(loss, "It has no gradient: compute it from step.model, and detach less.")
+            raise refuse(loss, ". It has no gradient: use step.model, and detach less.")
         if labels is None and kept is None:
             return Outcome(loss)
         if not isinstance(labels, Tensor) or labels.shape != shape:
-            raise refuse(labels, f"Its pseudo_labels must have (unlabeled, classes), {shape}.")
+            raise refuse(
+                labels, f" as its pseudo_labels. They need a row for each example: {shape}."
+            )
         if kept is None:
             kept = torch.ones(len(labels), dtype=torch.bool, device=labels.device)
         if not isinstance(kept, Tensor) or kept.shape != shape[:1]:
-            raise refuse(kept, f"Its mask `kept` must have (unlabeled,), {shape[:1]}.")
+            raise refuse(kept, f" as its mask `kept`, which needs the shape {shape[:1]}.")
         return Outcome(loss, labels, kept.bool())
-
-
-def described(value: object) -> str:
-    """Say what a reader's function gave back."""
-    if isinstance(value, Tensor):
-        return f"a tensor of shape {tuple(value.shape)}"
-    return "None" if value is None else f"a value of type {type(value).__name__}"
 
 
 @torch.no_grad()

@@ -8,6 +8,7 @@ one measurement: a class's *excess* is its share of the model's recent guesses, 
 share that it should have, its prior.
 """
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any, Literal
@@ -20,10 +21,10 @@ from torch.nn import functional
 from fairssl.datasets import Dataset
 from fairssl.datasets.dataset import implies_labels
 from fairssl.datasets.splits import Split
-from fairssl.errors import InputError, unknown_name
+from fairssl.errors import InputError, check_names, shortened, shown
 from fairssl.randomness import stream
 from fairssl.settings import Correction, Training
-from fairssl.training.methods import is_own
+from fairssl.training.methods import METHODS, is_own
 from fairssl.training.networks import Mirrored, predict
 from fairssl.training.step import Method
 
@@ -107,8 +108,9 @@ def check_treatment(
             "equally often. Set balanced = false."
         )
     if treatment.rule == "thresholds" and not (hasattr(settings, "threshold") or is_own(method)):
+        able = [repr(n) for n, each in METHODS.items() if "threshold" in each.settings.model_fields]
         raise InputError(
-            f"{name} needs the method 'uda' or 'fixmatch', not {method.name!r}. "
+            f"{name} needs the method {' or '.join(able)}, not {method.name!r}. "
             "The other treatments work with every method."
         )
     if treatment.by_group and implies_labels(dataset.known_groups(), dataset.labels):
@@ -123,10 +125,30 @@ def check_treatment(
                 "`correction.prior`. Leave that out."
             )
         classes = [str(each) for each in dataset.class_names]
-        if unknown := [each for each in prior if each not in classes]:
-            raise unknown_name("class", unknown[0], classes)
+        check_names("class", prior, classes)
         if treatment.rule and (missing := [each for each in classes if each not in prior]):
             raise InputError(f"The prior must name every class, but {missing[0]!r} has no share.")
+
+
+def balancing_cautions(
+    treatment: Treatment, settings: Training, dataset: Dataset, split: Split
+) -> Iterator[str]:
+    """Say where balancing cannot work, and where it works by cheating."""
+    balances = treatment.balances(settings)
+    for kind, balanced, rows in zip(("labelled", "unlabelled"), balances, split, strict=True):
+        absent = np.flatnonzero(dataset.count_by_group(rows) == 0)
+        if balanced and len(absent):
+            names = shortened(", ".join(shown(dataset.group_names[each]) for each in absent), 300)
+            yield (
+                f"With {len(split.labeled):,} labels, some groups have no {kind} example to "
+                f"draw: {names}. Only the others are balanced."
+            )
+    if balances[1] and implies_labels(dataset.groups, dataset.labels):
+        cause = "`balanced`" if settings.balanced else treatment.name
+        yield (
+            f"{cause} is an oracle on {dataset.name}: it reads the groups of the "
+            "unlabelled examples, and those give their labels away."
+        )
 
 
 def sampling_weights(

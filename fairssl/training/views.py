@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from fairssl.settings import View
-from fairssl.training.devices import like
+from fairssl.training.devices import send_like
 from fairssl.training.encoder import Mixture
 
 GREY = 0.5
@@ -39,7 +39,7 @@ def augment(inputs: Tensor, view: View, random: np.random.Generator) -> Tensor:
         inputs = cutout(inputs, view.cutout, random)
     if view.noise:
         noise = random.standard_normal(tuple(inputs.shape), dtype=np.float32)
-        inputs = inputs + view.noise * like(noise, inputs)
+        inputs = inputs + view.noise * send_like(noise, inputs)
     if view.paraphrase:
         inputs = paraphrase(inputs, view.paraphrase, random)
     return inputs
@@ -56,8 +56,8 @@ def mix(
         return inputs, targets
     draws = random.beta(alpha, alpha, size=len(inputs))
     # The partner gets the smaller weight, so each row stays mostly itself.
-    weights = like(np.minimum(draws, 1 - draws), inputs)
-    partners = like(random.permutation(len(inputs)), inputs)
+    weights = send_like(np.minimum(draws, 1 - draws), inputs)
+    partners = send_like(random.permutation(len(inputs)), inputs)
     targets = targets.lerp(targets[partners], weights[:, None])
     if not inputs.is_floating_point():  # tokens
         return Mixture(inputs, partners, weights, random.random()), targets
@@ -79,7 +79,7 @@ def crop_and_flip(images: Tensor, pixels: int, flip: bool, random: np.random.Gen
         columns = np.where(random.random((count, 1)) < 0.5, columns[:, ::-1], columns)
 
     # Both changes only rearrange pixels, so one look-up does them together.
-    sources = like(rows * width, images)[:, :, None] + like(columns, images)[:, None, :]
+    sources = send_like(rows * width, images)[:, :, None] + send_like(columns, images)[:, None, :]
     sources = sources.view(count, 1, -1).expand(-1, channels, -1)
     return images.flatten(2).gather(2, sources).view(images.shape)
 
@@ -87,7 +87,9 @@ def crop_and_flip(images: Tensor, pixels: int, flip: bool, random: np.random.Gen
 def jitter(images: Tensor, largest: float, random: np.random.Generator) -> Tensor:
     """Resample each image smoothly, under an affine map near the identity."""
     matrices = np.eye(2, 3) + random.uniform(-largest, largest, size=(len(images), 2, 3))
-    grid = functional.affine_grid(like(matrices, images), list(images.shape), align_corners=False)
+    grid = functional.affine_grid(
+        send_like(matrices, images), list(images.shape), align_corners=False
+    )
     return functional.grid_sample(images, grid, align_corners=False)
 
 
@@ -98,7 +100,7 @@ def cutout(images: Tensor, largest: float, random: np.random.Generator) -> Tenso
 
     def covered(size: int) -> Tensor:
         centre = random.uniform(0, size, size=(count, 1))
-        return like(np.abs(np.arange(size) + 0.5 - centre) < half_side, images).float()
+        return send_like(np.abs(np.arange(size) + 0.5 - centre) < half_side, images).float()
 
     square = covered(height)[:, None, :, None] * covered(width)[:, None, None, :]
     return images.lerp(images.new_full([1], GREY), square)
@@ -111,7 +113,7 @@ def paraphrase(texts: Tensor, chance: float, random: np.random.Generator) -> Ten
         return texts
     chosen = random.integers(1, wordings, size=count) * (random.random(count) < chance)
     order = (np.arange(wordings) + chosen[:, None]) % wordings
-    return texts.take_along_dim(like(order, texts)[..., None], dim=1)
+    return texts.take_along_dim(send_like(order, texts)[..., None], dim=1)
 
 
 def luminance(images: Tensor) -> Tensor:
@@ -190,12 +192,12 @@ def random_operations(images: Tensor, view: View, random: np.random.Generator) -
         levels = random.uniform(-view.magnitude, view.magnitude, size=len(images))
         for name, operation in COLOUR.items():
             if len(chosen := np.flatnonzero(names == name)):
-                rows, level = like(chosen, images), like(levels[chosen], images)
+                rows, level = send_like(chosen, images), send_like(levels[chosen], images)
                 images[rows] = operation(images.index_select(0, rows), level.view(-1, 1, 1, 1))
         motion = motion @ affine_matrices(names, levels)
     # Geometric operations compose, so each image is resampled once, at the end.
     if len(moved := np.flatnonzero((motion != np.eye(3)).any(axis=(1, 2)))):
-        rows = like(moved, images)
+        rows = send_like(moved, images)
         images[rows] = warp(images.index_select(0, rows), motion[moved, :2])
     return images
 
@@ -215,7 +217,7 @@ def warp(images: Tensor, matrices: np.ndarray) -> Tensor:
     """Move each image's pixels under its own 2 x 3 affine matrix, and fill the rest with grey."""
     y, x = ((2 * np.arange(size) + 1) / size - 1 for size in images.shape[2:])
     # A source is a part from the column plus a part from the row: far cheaper than affine_grid.
-    across = like(matrices[..., :1] * x, images)  # (batch, 2, width)
-    down = like(matrices[..., 1:2] * y + matrices[..., 2:], images)  # (batch, 2, height)
+    across = send_like(matrices[..., :1] * x, images)  # (batch, 2, width)
+    down = send_like(matrices[..., 1:2] * y + matrices[..., 2:], images)  # (batch, 2, height)
     grid = (across[:, :, None, :] + down[:, :, :, None]).permute(0, 2, 3, 1)
     return functional.grid_sample(images - GREY, grid, "nearest", align_corners=False).add_(GREY)

@@ -347,7 +347,7 @@ def test_no_damage_to_a_parquet_file_gives_a_traceback():
 
 def test_too_much_is_refused_before_any_row_is_parsed(monkeypatch):
     monkeypatch.setitem(limits.LIMITS, "rows", 50)
-    monkeypatch.setattr("fairssl.auditing.reading.choose_columns", None)
+    monkeypatch.setattr("fairssl.auditing.cleaning.choose_columns", None)
     for content in (TEXT, TABLE.to_parquet()):
         with pytest.raises(InputError, match="more than 50 rows"):
             audit(saved(content))

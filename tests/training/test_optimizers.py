@@ -16,7 +16,9 @@ IMAGES = torch.rand(16, 3, 16, 16, generator=torch.Generator().manual_seed(0))
 
 def learner_with(**changes):
     settings = small("baseline", **changes)
-    return Learner(build_network(settings, IMAGES, 3, seed=0), settings, seed=0)
+    return Learner(
+        *(build_network(settings, IMAGES, 3, seed=0) for _ in range(2)), settings, seed=0
+    )
 
 
 def ones_with_no_gradient(model):

@@ -1,5 +1,6 @@
 """A reader's own loss, through `compare`."""
 
+import copy
 import random
 from pathlib import Path
 
@@ -52,6 +53,65 @@ def test_it_runs_beside_the_package_s_methods_and_changes_none_of_them(digits):
     assert own[["baseline", "ideal"]].equals(uda[["baseline", "ideal"]])
     assert all(set(load_record("run", part)["method"]) == {"uda", "entropy"} for part in PARTS)
     assert not load_record("run", "history").query("method == 'entropy'")["seen"].any()
+
+
+def test_a_copy_of_one_of_ours_gives_the_same_predictions(digits):
+    copied = Method("copy", like_fixmatch)
+    table = brief_compare(digits, ["fixmatch", copied], settings=SETTINGS)
+    assert (table.groupby("example")["semi"].nunique() == 1).all()
+
+
+def test_a_change_of_mode_lasts_for_one_step(synthetic):
+    def loss(step):
+        assert step.model.training
+        step.model.eval()
+        return on_labels(step) + (step.model(step.labeled) - step.average(step.labeled)).var()
+
+    assert len(compare(synthetic, loss)) == len(synthetic.test)
+
+
+class Teaching:
+    """Keeps a copy of the model, and a log."""
+
+    def __init__(self, afresh):
+        self.afresh, self.teacher, self.log = afresh, None, []
+
+    def __call__(self, step):
+        if self.teacher is None or (self.afresh and step.progress == 0.5):
+            self.teacher = copy.deepcopy(step.model).requires_grad_(False)
+        if step.progress < 0.5 and self.afresh:
+            return on_labels(step)
+        self.log.append(step.progress)
+        self.teacher[-1].bias += 1
+        return functional.mse_loss(step.model(step.labeled), self.teacher(step.labeled))
+
+
+def test_a_loss_may_keep_state_only_if_no_model_changes_the_next(synthetic, monkeypatch):
+    with pytest.raises(InputError, match="two different models from one seed"):
+        compare(synthetic, Teaching(afresh=False))
+    saved = []
+    monkeypatch.setattr(checkpoints, "INTERVAL", 0)
+    monkeypatch.setattr(checkpoints, "write_checkpoint", lambda path, _: saved.append(path.name))
+    loss = Teaching(afresh=True)
+    pd.testing.assert_frame_equal(compare(synthetic, loss), compare(synthetic, loss))
+    assert loss.log and saved and not any(name.startswith("mine") for name in saved)
+
+
+def test_a_zero_in_its_own_settings_is_not_taken_for_a_missing_value(synthetic):
+    class Settings(SemiSupervised):
+        floor: float | None = None
+
+    for floor in (None, 0.0):
+        method, changes = Method("mine", on_labels, settings=Settings), {"floor": floor}
+        brief_compare(synthetic, method, settings=SETTINGS | changes, out="run")
+    assert len(list(Path("run/fits").glob("mine-*"))) == 2
+
+
+def test_settings_that_would_do_nothing_are_pointed_out(synthetic):
+    with pytest.warns(UserWarning, match="No model of this run reads `threshold`"):
+        compare(synthetic, entropy, settings=SETTINGS | {"threshold": 0.5})
+    with pytest.raises(InputError, match="no unlabelled examples"):
+        brief_compare(synthetic, Method("mine", entropy, settings=fairssl.Supervised))
 
 
 def test_it_trains_on_texts(remarks):
@@ -115,7 +175,7 @@ def test_an_edit_retires_its_fit_and_no_other(synthetic):
 
 
 def test_a_loss_that_cannot_be_checked_is_trained_anew(digits):
-    hidden = (each for each in range(1000))
+    hidden = (1 for _ in range(1000))
     for count in (1, 2):
         with pytest.warns(UserWarning, match="trained again in every call"):
             compare(digits, lambda step: on_labels(step) * next(hidden), out="run")
@@ -145,9 +205,11 @@ def test_a_correction_reaches_a_loss_that_asks_for_it_and_no_other(synthetic, tr
         (lambda step: step.model(step.labeled).sum(1), r"shape \(32,\). It must be a scalar"),
         (lambda step: on_labels(step).detach(), "no gradient"),
         (lambda step: on_labels(step) * np.nan, "diverged"),
-        (lambda step: Outcome(on_labels(step), step.targets), r"pseudo_labels .* \(64, 10\)"),
+        (lambda step: Outcome(on_labels(step), step.targets), r"pseudo_labels.* \(64, 10\)"),
         (lambda step: Outcome(on_labels(step), kept=torch.ones(64)), "pseudo_labels"),
-        (lambda step: like_fixmatch(step)._replace(kept=0.5), r"`kept` .* \(64,\)"),
+        (lambda step: like_fixmatch(step)._replace(kept=0.5), r"`kept`.* \(64,\)"),
+        (lambda step: step.teacher(step.labeled), "teacher=True"),
+        (lambda step: on_labels(step) * torch.nn.Parameter(torch.ones(())), "would never learn"),
         (lambda step, settings: None, r"function of \(step\)"),
         ("entropy", r"function of \(step\)"),
     ],

@@ -1,5 +1,6 @@
 """A reader's own network, through `compare`."""
 
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -20,7 +21,7 @@ def with_dropout(shape, classes, width=8):
 
 @pytest.fixture
 def started(monkeypatch):
-    """The untrained network of every model that trains for its full twelve steps."""
+    """The untrained network, and its average, of each model that trains for all twelve steps."""
     networks, build = [], fairssl.training.loop.build_network
 
     def spy(settings, *arguments):
@@ -33,8 +34,8 @@ def started(monkeypatch):
 
 def test_all_three_models_start_from_it_and_its_weights_follow_the_seed(synthetic, started):
     table = brief_compare(synthetic, seeds=2, network=with_dropout)
-    assert len(started) == 6 and all(isinstance(each[1], nn.Dropout) for each in started)
-    assert [same_weights(started[0], each) for each in started] == [True] * 3 + [False] * 3
+    assert len(started) == 12 and all(isinstance(each[1], nn.Dropout) for each in started)
+    assert [same_weights(started[0], each) for each in started] == [True] * 6 + [False] * 6
     torch.manual_seed(5)
     pd.testing.assert_frame_equal(brief_compare(synthetic, seeds=2, network=with_dropout), table)
 
@@ -44,6 +45,37 @@ def test_a_shared_layer_carries_nothing_from_one_model_to_the_next(synthetic, st
     before = layer.weight.clone()
     brief_compare(synthetic, network=lambda shape, classes: layer)
     assert all(torch.equal(each.weight, before) for each in [layer, *started])
+
+
+class TwoLayers(nn.Module):
+    def __init__(self, shape, classes, how="layer"):
+        super().__init__()
+        self.first, self.last = nn.Linear(*shape, 8), nn.Linear(8, classes)
+        self.apply_first = {"layer": self.first.forward, "lambda": lambda x: self.first(x)}.get(how)
+        self.listed, self.how = [nn.Linear(*shape, 8)], how
+
+    def forward(self, inputs):
+        logits = self.last((self.apply_first or self.listed[0])(inputs))
+        return (logits, inputs) if self.how == "two" and self.training else logits
+
+
+def test_a_function_that_refers_to_the_network_trains_as_a_layer_does(synthetic):
+    plain, referring = (
+        brief_compare(synthetic, network=partial(TwoLayers, how=how))[SCORES]
+        for how in ("layer", "lambda")
+    )
+    pd.testing.assert_frame_equal(plain, referring)
+    with pytest.raises(InputError, match="would never learn"):
+        brief_compare(synthetic, network=partial(TwoLayers, how="list"))
+
+
+def test_a_frozen_layer_that_is_at_rest_stays_so(synthetic, started):
+    def make(shape, classes):
+        frozen = nn.BatchNorm1d(*shape).requires_grad_(False).eval()
+        return nn.Sequential(frozen, nn.Linear(*shape, classes).eval())
+
+    brief_compare(synthetic, network=make)
+    assert [layer.training for layer in started[0]] == [False, True]
 
 
 def test_an_edit_retires_every_fit(synthetic):
@@ -105,6 +137,7 @@ def test_it_serves_as_a_teacher_and_for_clusters(synthetic):
         (lambda *_: nn.Linear(19, 2), r"cannot take a batch of shape \(2, 20\)"),
         (lambda *_: nn.Linear(20, 3), r"but gave a tensor of shape \(2, 3\)"),
         (lambda *_: nn.Sequential(nn.Linear(20, 2), nn.Softmax(1)), "not probabilities"),
+        (partial(TwoLayers, how="two"), "but gave a value of type tuple"),
         (lambda *_: nn.Linear(20, 2).requires_grad_(False), "no weights that can learn"),
     ],
 )

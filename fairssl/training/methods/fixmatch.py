@@ -1,4 +1,4 @@
-"""FixMatch (Sohn et al., 2020): UDA with one-hot guesses, and without annealing."""
+"""FixMatch (Sohn et al., 2020): a confident guess on a weak view is a strong view's label."""
 
 import torch
 from torch.nn import functional

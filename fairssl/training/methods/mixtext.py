@@ -3,13 +3,12 @@
 import torch
 from torch.nn import functional
 
-from fairssl.settings import Batch, Few, Fraction, NonNegative
-from fairssl.training.methods.supervised import Supervised
+from fairssl.settings import Batch, Few, Fraction, NonNegative, SemiSupervised
 from fairssl.training.step import Method, Outcome, Step, guess, ramp_up, sharpen
 from fairssl.training.views import mix
 
 
-class MixText(Supervised):
+class MixText(SemiSupervised):
     """Settings of MixText.
 
     Attributes
@@ -20,6 +19,8 @@ class MixText(Supervised):
         The views' share of the guess. The rest comes from the text itself.
     temperature
         Sharpens the guess.
+    mixup
+        Blend pairs of texts with a Beta(mixup, mixup) weight.
     unlabeled_weight, ramp
         The weight of the unlabelled loss, reached after the fraction `ramp`
         of the steps.

@@ -7,32 +7,29 @@ a fresh student learns from the labels and from the teacher's guesses.
 import torch
 from torch.nn import functional
 
-from fairssl.settings import Batch, NonNegative
-from fairssl.training.methods.supervised import Supervised
+from fairssl.settings import NonNegative, SemiSupervised
 from fairssl.training.step import Method, Outcome, Step, guess, sharpen
 from fairssl.training.views import mix
 
 
-class SelfTraining(Supervised):
+class SelfTraining(SemiSupervised):
     """Settings of the student in self-training. Its teacher is the baseline.
 
     Attributes
     ----------
-    unlabeled_batch_size
-        Unlabelled examples in each step.
+    mixup
+        Blend pairs of examples with a Beta(mixup, mixup) weight.
     temperature
         Sharpens the teacher's guesses; 0 makes them one-hot.
     """
 
-    unlabeled_batch_size: Batch
+    mixup: NonNegative = 0.0
     temperature: NonNegative = 0.0
 
 
 def self_training_loss(step: Step[SelfTraining]) -> Outcome:
     """The unified loss: one cross-entropy over true labels and pseudo-labels."""
     settings = step.settings
-    if step.teacher is None:
-        raise ValueError("Self-training needs a teacher.")
     pseudo_labels = sharpen(step.adjust(guess(step.teacher, step.unlabeled)), settings.temperature)
 
     sources = [step.labeled, step.unlabeled]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from fairssl.training.own_code import UNREAD, checksum_of
+from fairssl.training.code_checksum import UNREAD, checksum_of
 
 IMPORTS = """
 import dataclasses, enum, functools, math, pathlib, numpy as np, pandas as pd, torch, fairssl
@@ -39,7 +39,8 @@ EDITS = {
     "a bound method": "class A:\n def f(self, step): return EDIT\nloss = A().f",
     "a base class": "class A(nn.Module):\n def forward(self, step): return EDIT\n"
     "class B(A):\n def __init__(self): super().__init__()\nloss = B()",
-    "a file": "pathlib.Path('w').write_text('-' * EDIT)\nloss = lambda step: np.loadtxt('w')",
+    "a hook": "net = nn.ReLU()\nnet.register_forward_hook(lambda *_: EDIT)\nloss = lambda s: net",
+    "settings": "class S(fairssl.settings.SemiSupervised): weight: float = EDIT\nloss = S",
     "usual code": "def loss(s):\n import math\n return fairssl.Outcome(cross_entropy(s) * EDIT)",
 }
 
@@ -80,6 +81,8 @@ def test_an_edit_to_a_reader_s_module_changes_it(tmp_path, monkeypatch):
     [
         "import os\nloss = lambda step: os.environ['WEIGHT']",
         "loss = lambda step: globals()['weight']",
+        "loss = lambda step: (pathlib.Path.home() / 'weight').read_text()",
+        "config = functools.cache(lambda: np.load('w.npy'))\nloss = lambda step: config()",
         "weights = (n for n in range(9))\nloss = lambda step: next(weights)",
     ],
 )
@@ -89,7 +92,7 @@ def test_what_cannot_be_read_never_recurs(source):
 
 @pytest.mark.slow
 def test_another_process_finds_the_same():
-    code = "from tests.training.test_own_code import EDITS, checksum\n"
+    code = "from tests.training.test_code_checksum import EDITS, checksum\n"
     code += "found = [checksum(each.replace('EDIT', '1')) for each in EDITS.values()]\n"
     exec(code, here := {})
     code = f"import sys; sys.path[:0] = {sys.path}\n{code}print(*found)"

@@ -1,7 +1,7 @@
 """A checksum of a reader's function, and of all that it can reach.
 
 It is part of a fit's key, so an edit retires the fit. It covers the function's code, the
-variables, objects, helpers and files that the code names, and theirs in turn. An installed
+variables, objects and helpers that the code names, and theirs in turn. An installed
 library counts by its release. Pickling libraries are no help: they store a module's functions
 by name, which an edit leaves as it was.
 
@@ -11,8 +11,8 @@ A mistake must cost only time. So whatever cannot be read gets a checksum that n
 import copyreg
 import dis
 import hashlib
-import os
 import platform
+import re
 import sys
 import sysconfig
 import uuid
@@ -25,14 +25,17 @@ from typing import Any
 
 import torch
 
-from fairssl.storage import file_checksum
-
 UNREAD = "unread-"  # begins a checksum that never recurs
 PLAIN = (type(None), type(...), bool, int, float, complex, str, bytes)
-# Code that uses these can depend on things that it does not name.
-BLIND_SPOTS = {"environ", "getenv", "argv", "globals", "exec", "import_module"}
-# Python's own notes on a class, which vary while its behaviour does not.
-BOOKKEEPING = {"__dict__", "__weakref__", "_abc_impl", "__firstlineno__", "__slotnames__"}
+# Code that uses such a name can depend on a file, or on something else that it does not name.
+BLIND_SPOT = re.compile(
+    r"open|load|load_file|loadtxt|genfromtxt|fromfile|from_pretrained|(im)?read|read_\w+|"
+    r"environ|getenv|argv|globals|exec|import_module"
+)
+# Python's and pydantic's own notes on a class, which vary while its behaviour does not.
+BOOKKEEPING = re.compile(
+    r"_abc_impl|__(dict|weakref|firstlineno|slotnames|signature|pydantic_(?!fields__)\w+)__"
+)
 HEAP_TYPE = 1 << 9  # the flag of a class that was not compiled into its library
 
 distributions = cache(metadata.packages_distributions)
@@ -48,7 +51,7 @@ def checksum_of(thing: object) -> str:
             if type(each) is bytes:
                 digest.update(hashlib.sha256(each).digest())
             elif type(each) in PLAIN:
-                digest.update(ascii([each, named_file(each)]).encode())
+                digest.update(ascii([each]).encode())
             elif id(each) in seen:
                 digest.update(f"<again {seen[id(each)][0]}>".encode())
             else:
@@ -62,11 +65,6 @@ def checksum_of(thing: object) -> str:
     return digest.hexdigest()[:16]
 
 
-def named_file(value: object) -> str | None:
-    """The checksum of the file that a string names, if it names one."""
-    return file_checksum(Path(value)) if isinstance(value, str) and os.path.isfile(value) else None
-
-
 def parts_of(thing: Any) -> list:
     """What determines how an object behaves."""
     if type(thing) in (list, tuple):
@@ -75,11 +73,13 @@ def parts_of(thing: Any) -> list:
         return list(thing.items())
     if type(thing) in (set, frozenset):
         return sorted(map(checksum_of, thing))
-    if isinstance(thing, Path):
-        return [str(thing)]
     if isinstance(thing, torch.Tensor):
         content = thing.detach().cpu().flatten().contiguous().view(torch.uint8).numpy().tobytes()
         return [str(thing.dtype), tuple(thing.shape), thing.requires_grad, content]
+    if isinstance(thing, torch.nn.Module):  # less the numbers of its hooks, which count up for ever
+        tables = {name: each for name, each in vars(thing).items() if isinstance(each, dict)}
+        hooks = {name: [*each.values()] for name, each in tables.items() if "_hooks" in name}
+        return [type(thing), vars(thing) | hooks]
     if isinstance(thing, CodeType):  # not its file or its lines, which moving it would change
         names = thing.co_names, thing.co_varnames, thing.co_freevars, thing.co_argcount
         return [thing.co_code, thing.co_consts, thing.co_exceptiontable, repr(names)]
@@ -114,7 +114,8 @@ def parts_of_class(kind: type) -> list:
     named = library.get(kind.__name__) is kind or not kind.__flags__ & HEAP_TYPE
     if named and (release := release_of(library)):
         return [kind.__module__, kind.__qualname__, release]
-    return [kind.__bases__, {n: each for n, each in vars(kind).items() if n not in BOOKKEEPING}]
+    content = {name: each for name, each in vars(kind).items() if not BOOKKEEPING.fullmatch(name)}
+    return [kind.__bases__, content]
 
 
 def globals_of(function: FunctionType) -> Iterator[object]:
@@ -122,7 +123,7 @@ def globals_of(function: FunctionType) -> Iterator[object]:
     codes = [function.__code__]
     for code in codes:
         codes += [inner for inner in code.co_consts if isinstance(inner, CodeType)]
-        if BLIND_SPOTS.intersection(code.co_names):
+        if any(map(BLIND_SPOT.fullmatch, code.co_names)):
             raise LookupError("It reads what it does not name.")
         for instruction in dis.get_instructions(code):
             if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME"):

@@ -3,17 +3,17 @@
 import re
 from collections import defaultdict
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 
 import pandas as pd
 
-from fairssl.benefit.columns import OPTIONAL_COLUMNS, Columns, IfPresent, as_list
+from fairssl.benefit.arguments import OPTIONAL_COLUMNS, Columns, IfPresent, as_list
 from fairssl.benefit.independence import is_telling
-from fairssl.benefit.reading import Layout
+from fairssl.benefit.splitting import Layout
 from fairssl.errors import InputError, shown
 from fairssl.tables.cells import MISSING, as_class, as_name, count_key, folded, spelling, tidy
-from fairssl.tables.cleaning import Cells, clean_ids, holds_no_data, merge
+from fairssl.tables.cleaning import Cells, clean_ids, holds_no_data, merge, without
 from fairssl.tables.columns import SETTING_COLUMNS, cell, check_columns
 from fairssl.tables.delimited import Request
 
@@ -101,9 +101,7 @@ def clean(
     if columns.example in ids:  # an example with no answers is data
         numbered = table[columns.example][no_data].astype("string").str.contains(r"\d", na=False)
         no_data[no_data] = ~numbered.to_numpy(bool)
-    if no_data.any():
-        table = table[~no_data]
-        cells = {name: replace(each, codes=each.codes[~no_data]) for name, each in cells.items()}
+    table, cells = without(no_data, table, cells)
 
     result = {name: table[name] for name in table.columns}
     result |= {

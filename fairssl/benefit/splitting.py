@@ -1,6 +1,6 @@
 """Splitting a table into its experiments, and estimating the accuracies of each."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,20 +8,19 @@ import numpy as np
 import pandas as pd
 
 from fairssl.benefit.accuracies import Accuracies, read_proxy, sums_up_others
-from fairssl.benefit.columns import Columns, as_list
+from fairssl.benefit.arguments import Columns, as_list
 from fairssl.benefit.estimates import Estimates
 from fairssl.benefit.independence import refuse_dependent_rows
 from fairssl.benefit.predictions import Predictions
 from fairssl.errors import InputError, unknown_name
+from fairssl.tables.codes import combine, renumber, rows_of_each
 from fairssl.tables.columns import (
     LIMITS,
     check_table,
-    combine,
     encode_together,
     first_row,
-    positions_by,
+    join_names,
     refuse_measurements,
-    renumber,
 )
 
 TOTALS_NOTE = "Totals were left out"
@@ -109,20 +108,3 @@ def split(table: pd.DataFrame, columns: Columns, notes: list[str]) -> Iterator[E
         groups = names[used].tolist()
         losses = [each | {"group": groups[each["group"]]} for each in losses]
         yield Experiment(setting, names[used], estimates, losses)
-
-
-def rows_of_each(codes: np.ndarray) -> Sequence[np.ndarray | slice]:
-    """The positions of the rows that have each code."""
-    if not codes.any():
-        return [slice(None)]  # saves a copy of every column
-    return positions_by(codes.astype(np.int16))  # which NumPy sorts fastest
-
-
-def join_names(parts: list[tuple]) -> pd.Index:
-    """Name each intersection of groups, as in ``female / over 60``."""
-    if len(parts[0]) == 1:
-        return pd.Index([name for (name,) in parts], name="group", tupleize_cols=False)
-    names = pd.Index([" / ".join(map(str, each)) for each in parts], name="group")
-    if names.has_duplicates:  # a name has the separator in it
-        names = pd.Index([" / ".join(map(repr, each)) for each in parts], name="group")
-    return names
