@@ -74,18 +74,17 @@ def folder_checksum(name: str) -> str:
     if not name or not folder.is_dir():
         return ""
     files = sorted(path for path in folder.iterdir() if path.is_file() and path.name[0] != ".")
-    digests = [(path.name, file_checksum(path)) for path in files]
+    states = [(path, path.stat()) for path in files]
+    digests = [
+        (p.name, file_checksum(p.resolve(), s.st_size, s.st_ctime_ns, s.st_mtime_ns))
+        for p, s in states
+    ]
     return hashlib.sha256(repr(digests).encode()).hexdigest()[:16]
 
 
-def file_checksum(path: Path) -> str:
-    """Digest a file. It is read again only if it may have changed."""
-    state = path.stat()
-    return _file_checksum(path.resolve(), state.st_size, state.st_ctime_ns, state.st_mtime_ns)
-
-
 @cache
-def _file_checksum(path: Path, *state: int) -> str:
+def file_checksum(path: Path, *state: int) -> str:
+    """Digest a file, once for each `state` that it is seen in."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -128,16 +128,17 @@ def rehearse(fit: Fit, dataset: Dataset, device: torch.device) -> None:
         settings = fit.settings.model_copy(update=changes | {"alternatives": [], "compile": False})
         return replace(fit, settings=settings, teacher=fit.teacher and brief(fit.teacher))
 
-    def trained() -> list[torch.Tensor]:
-        return list(train_fit(brief(fit), dataset, device)[0].parameters())
+    def trained() -> torch.Tensor:
+        model, _ = train_fit(brief(fit), dataset, device)
+        return torch.cat([each.flatten() for each in model.parameters()])
 
-    first = trained()
+    first, rounding = trained(), 0 if device.type == "cpu" else 1e-4
     # A loss may keep a log. What it must not do is let one model change the next.
-    if has_state(fit) and not all(map(torch.equal, first, trained())):
+    if has_state(fit) and (first - trained()).abs().mean() > rounding:
         raise InputError(
             f"The loss of {fit.role!r} trains two different models from one seed, since it keeps "
-            "something from one to the next. Start that afresh when step.progress is 0 or, for "
-            "a mean teacher, use step.average."
+            "something from one to the next. Start that afresh when step.progress is 0. For a "
+            "mean teacher use step.average, and for a random generator step.random."
         )
 
 
