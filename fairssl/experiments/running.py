@@ -182,10 +182,10 @@ def name_of(fit: Fit) -> str:
 def warn_of_failure(fit: Fit, arrays: dict[str, np.ndarray]) -> None:
     """Point out a model that finished without learning as it should."""
     if len(np.unique(arrays["predictions"])) == 1:
-        warnings.warn(f"{name_of(fit)} predicts one class for every test example.", stacklevel=2)
+        warnings.warn(f"{name_of(fit)} predicts one class for every test example.", stacklevel=4)
     if "kept" in arrays and arrays["seen"].any() and not arrays["kept"].any():
         warnings.warn(
             f"{name_of(fit)} kept no pseudo-label, so it learnt only from the labels. "
             "Lower its threshold, or train for longer.",
-            stacklevel=2,
+            stacklevel=4,
         )
