@@ -12,7 +12,6 @@ A summary's record has no fits. Its index is ``summary.json``, and each part is 
 """
 
 import json
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -46,18 +45,19 @@ def read_index(folder: Path) -> dict[str, Any]:
     """Read a record's index, if this version of fairssl understands it."""
     if (path := find_index(folder)) is None:
         raise InputError(f"There is no record in {folder}: it has no record.json.")
-    with suppress(OSError, json.JSONDecodeError, UnicodeError, KeyError, TypeError, RecursionError):
+    try:
         index = json.loads(path.read_bytes())
-        if index["format"] != FORMAT:
-            raise InputError(
-                f"{path} has format {index['format']!r}, and this fairssl reads format {FORMAT}. "
-                "Upgrade fairssl."
-            )
-        if INDEXES[path.name] <= index.keys():
-            return index
-    raise DamagedIndex(
-        f"{path} is damaged, or is not a fairssl record. If running the recipe again does not "
-        "mend it, restore it or use another folder."
+        if index["format"] == FORMAT:
+            # A needed key that is missing raises a KeyError.
+            return index | {key: index[key] for key in INDEXES[path.name]}
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
+        raise DamagedIndex(
+            f"{path} is damaged, or is not a fairssl record. If running the recipe again does not "
+            "mend it, restore it or use another folder."
+        ) from None
+    raise InputError(
+        f"{path} has format {index['format']!r}, and this fairssl reads format {FORMAT}. "
+        "Upgrade fairssl."
     )
 
 

@@ -131,6 +131,17 @@ def test_a_resume_is_promised_only_if_the_models_were_kept(digits, monkeypatch, 
         brief_compare(digits, out=out)
 
 
+@pytest.mark.parametrize(
+    "content",
+    [b"{", b"\xff", b"[1]", b'{"format": 1}', b"9" * 5000],
+    ids=["cut short", "not text", "a list", "no keys", "a long number"],
+)
+def test_a_damaged_index_is_named(record, content):
+    (record / "record.json").write_bytes(content)
+    with pytest.raises(InputError, match="is damaged"):
+        load_record(record)
+
+
 def test_a_newer_format_is_neither_read_nor_overwritten(record, digits):
     (record / "record.json").write_text(json.dumps({"format": 2}))
     for action in (lambda: load_record(record), lambda: brief_compare(digits, out=record)):
