@@ -56,13 +56,11 @@ class Corpus:
 
     Attributes
     ----------
-    folder
-        Its place in the data folder.
     layouts
         The files of each form in which people have it, and their reader. The first
         that is there is used.
     downloads
-        What to fetch if none is.
+        What to fetch if none is. Every layout is looked for in their folder.
     identities
         For toxic comments, the identities to keep. Each makes a group with each label.
     published_rows, validation
@@ -70,7 +68,6 @@ class Corpus:
         of the first to hold out.
     """
 
-    folder: str
     layouts: dict[tuple[str, ...], Callable[..., pd.DataFrame]]
     downloads: list[Source]
     identities: Sequence[str] = ()
@@ -81,7 +78,7 @@ class Corpus:
 def load_corpus(name: str) -> Dataset:
     """Read one of the `CORPORA`, and divide it."""
     corpus = CORPORA[name]
-    folder = data_folder() / corpus.folder
+    folder = (data_folder() / corpus.downloads[0].name).parent
     present = [files for files in corpus.layouts if all((folder / f).exists() for f in files)]
     files = present[0] if present else tuple(fetch(each).name for each in corpus.downloads)
     rows = corpus.layouts[files](*(folder / file for file in files))
@@ -238,7 +235,6 @@ def jigsaw(attribute: str, *samples: str) -> Corpus:
     tables = ["all_data_with_identities.csv", "civil_comments.csv", "train.csv", *samples]
     raters = "identity_individual_annotations.csv", "train.csv"
     return Corpus(
-        "jigsaw",
         {raters: partial(by_first_rater, attribute)}
         | {(table,): partial(by_shares, attribute) for table in tables},
         [
@@ -256,7 +252,6 @@ def jigsaw(attribute: str, *samples: str) -> Corpus:
 CORPORA = {
     # Both as Zhang, Zhao and LeCun (2015) published them.
     "ag_news": Corpus(
-        "ag_news",
         {("train.csv", "test.csv"): read_ag_news},
         [
             Source(f"ag_news/{part}.csv", f"{AG_NEWS_MIRROR}/{part}.csv", f"md5:{checksum}")
@@ -268,7 +263,6 @@ CORPORA = {
         published_rows=(120_000, 7_600),
     ),
     "yahoo": Corpus(
-        "yahoo",
         {("train.csv", "test.csv"): read_yahoo, ("yahoo_answers_csv.tgz",): read_yahoo_archive},
         [
             Source(
@@ -284,7 +278,6 @@ CORPORA = {
     "jigsaw-race": jigsaw("race"),
     # Mathew et al. (2021). It stands in for Jigsaw's race groups.
     "hatexplain": Corpus(
-        "hatexplain",
         {("final_hateXplain.csv",): read_flattened_posts, ("dataset.json",): read_rated_posts},
         [
             Source(

@@ -59,9 +59,14 @@ class Checkpoint:
             other.earlier = self.earlier
         self.started, self.last_saved = _clocks(), time.monotonic()
 
+    @property
+    def due(self) -> bool:
+        """Whether the last state is old enough to be replaced."""
+        return time.monotonic() - self.last_saved >= INTERVAL
+
     def save(self, history: dict[str, list], training: dict[str, Any]) -> None:
-        """Store the state, unless the last one is recent."""
-        if self.path and time.monotonic() - self.last_saved >= INTERVAL:
+        """Store the state."""
+        if self.path:
             state = {"training": training, "history": dict(history), "seconds": self.seconds()}
             write_checkpoint(self.path, state)
             self.last_saved = time.monotonic()

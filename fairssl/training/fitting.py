@@ -203,7 +203,8 @@ def train_trial(
     monitor = Monitor(dataset, held_out, unlabeled, saved.get("history", {}))
 
     def save(state: dict[str, Any]) -> None:
-        if checkpoint and not has_state(fit):  # which a checkpoint could not hold
+        # A checkpoint could not hold a loss's own state.
+        if checkpoint and checkpoint.due and not has_state(fit):
             checkpoint.save(monitor.history, state)
 
     model = train(

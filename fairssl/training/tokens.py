@@ -54,8 +54,13 @@ def tokens_of(
 
 def folder_checksums(text: Text) -> list[str]:
     """Digest each pretrained model that these settings load from a folder."""
-    models = [text.encoder, *(model_and_prompt(stage)[0] for r in text.routes for stage in r)]
-    return list(filter(None, map(folder_checksum, models)))
+    translators = [each for route in text.routes for each in route_checksums(route)]
+    return [*filter(None, [folder_checksum(text.encoder)]), *translators]
+
+
+def route_checksums(route: Sequence[str]) -> list[str]:
+    """The same, for the models of one route of back-translation."""
+    return list(filter(None, (folder_checksum(model_and_prompt(stage)[0]) for stage in route)))
 
 
 def cut(texts: Iterable[str], text: Text) -> list[str]:
@@ -146,7 +151,7 @@ def back_translate(
     Each batch is stored as it ends, so an interruption loses little. If two processes
     translate one text, both then use the translation that was stored first.
     """
-    folders = filter(None, (folder_checksum(model_and_prompt(stage)[0]) for stage in route))
+    folders = route_checksums(route)
     name = hashlib.sha256(json.dumps([list(route), tokens, *folders]).encode()).hexdigest()[:16]
     path = data_folder() / "paraphrases" / f"{name}.sqlite"
     try:
