@@ -45,7 +45,7 @@ def main() -> None:
         # The role's own keys beat the common ones, but views and networks are always common.
         for key, value in changes.items():
             (table if key in SHARED else table.setdefault(arguments.role, {}))[key] = value
-        settings = resolve(changed, recipe.preset or default_preset(dataset))
+        settings = resolve(changed, recipe.preset or default_preset(dataset), not dataset.tuned)
         fits = [fit for fit in distinct_fits(plan(changed, settings)) if fit.role == arguments.role]
         check_suits(fits, dataset)
 

@@ -18,11 +18,7 @@ def with_teacher(dataset: Dataset, teacher: ArrayLike | None) -> Dataset:
     """Add a teacher: a column of its labels, or a column of probabilities for each class."""
     if teacher is None:
         return dataset
-    table, classes = as_frame(teacher, "teacher"), dataset.class_names
-    if len(table) != len(dataset.labels):
-        raise InputError(
-            f"There are {len(dataset.labels):,} inputs, but the teacher has {len(table):,} rows."
-        )
+    table, classes = as_frame(teacher, "teacher", len(dataset.labels)), dataset.class_names
     if table.shape[1] == 1:
         probabilities = np.eye(len(classes))[class_numbers(table.iloc[:, 0], classes, "label")]
     else:

@@ -14,7 +14,7 @@ from pydantic import Field, ValidationError
 from fairssl.datasets import BUILT_IN
 from fairssl.datasets.splits import Budget, total
 from fairssl.errors import InputError, unknown_name
-from fairssl.experiments.summaries import SUMMARIES, Summary
+from fairssl.experiments.summaries import SUMMARIES, SimpleClassifiers, Summary
 from fairssl.settings import NESTED, RECIPE_FORMAT, Alternative, Strict
 from fairssl.tables.delimited import decode
 
@@ -92,11 +92,11 @@ def read_recipe(source: str | Path, encoding: str | None = None) -> Recipe | Sum
     path = find_recipe(source)
     values = read_toml(path, encoding)
     try:
-        if "summary" in values:
-            return make_summary(values)
-        recipe = make_recipe(values)
+        recipe = make_summary(values) if "summary" in values else make_recipe(values)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+    if not isinstance(recipe, Recipe | SimpleClassifiers):  # the others name no file
+        return recipe
 
     # A recipe and its files move together, so a relative path starts at the recipe.
     def located(model: str) -> str:
@@ -104,7 +104,7 @@ def read_recipe(source: str | Path, encoding: str | None = None) -> Recipe | Sum
 
     if recipe.encoder:
         recipe = recipe.model_copy(update={"encoder": located(recipe.encoder)})
-    if recipe.teacher:
+    if isinstance(recipe, Recipe) and recipe.teacher:
         teacher = recipe.teacher.model_copy(update={"model": located(recipe.teacher.model)})
         recipe = recipe.model_copy(update={"teacher": teacher})
     if recipe.dataset in BUILT_IN:

@@ -168,7 +168,7 @@ class SimpleClassifiers(Summary):
 
     Attributes
     ----------
-    dataset, encoder, size, n_labeled, seeds
+    dataset, encoding, sheet, encoder, size, n_labeled, seeds
         As in an experiment's recipe. The labels are shared evenly, and `seeds` is a count.
     tested
         The budgets at which the test predictions are kept, as well as the validation accuracy.
@@ -177,6 +177,8 @@ class SimpleClassifiers(Summary):
     """
 
     dataset: str
+    encoding: str | None = None
+    sheet: str | None = None
     encoder: str | None = None
     size: int | None = None
     n_labeled: Annotated[list[Count], Field(min_length=1)]
@@ -191,7 +193,7 @@ class SimpleClassifiers(Summary):
         from fairssl.training.embedding import embed  # loads torch
 
         check_names("budget to test", self.tested, self.n_labeled)
-        dataset = load_dataset(self.dataset)
+        dataset = load_dataset(self.dataset, sheet=self.sheet, encoding=self.encoding)
         if self.encoder:
             dataset = embed(dataset, self.encoder, size=self.size, progress=progress)
         if dataset.is_text or dataset.inputs.ndim > 2:

@@ -118,7 +118,7 @@ def check_treatment(
     if aligns_teacher and dataset.teacher is not None and not (dataset.teacher % 1).any():
         raise InputError(
             f"{name} reweights a teacher's probabilities, and that of {dataset.name} gives only "
-            "labels. Give its probabilities, or use fair-pseudo-labels."
+            "labels. Give its probabilities."
         )
     if treatment.rule == "thresholds" and not (hasattr(settings, "threshold") or is_own(method)):
         able = [repr(n) for n, each in METHODS.items() if "threshold" in each.settings.model_fields]

@@ -108,7 +108,7 @@ def test_a_record_holds_exactly_the_models_of_its_recipe(name):
 @pytest.mark.parametrize("name", SUMMARIES)
 def test_a_summary_comes_from_its_recipe(name):
     recipe = make_summary(read_toml(find_recipe(name)))
-    assert load_record(name, "provenance")["settings"][0] == recipe.model_dump()
+    assert make_summary(load_record(name, "provenance")["settings"][0]) == recipe
 
 
 def test_the_summaries_give_the_reference_counts():

@@ -11,6 +11,7 @@ from fairssl import InputError
 from fairssl.datasets import features
 from fairssl.datasets.cifar import COARSE_OF
 from fairssl.experiments.plan import default_preset
+from fairssl.experiments.recipes import read_recipe
 from fairssl.settings import View
 from fairssl.training import METHODS, augment
 from fairssl.training.fitting import train_fit
@@ -125,3 +126,14 @@ def test_the_simple_classifiers_learn_from_an_experiment_s_labels(tmp_path):
     )
     assert set(predictions["n_labeled"]) == {300} and len(predictions) == 2 * 1800
     assert (predictions["nearest_mean"] == labels[predictions["example"]]).mean() > 0.78
+
+
+def test_the_simple_classifiers_find_their_files_beside_their_recipe(tmp_path):
+    (folder := tmp_path / "project" / "encoder").mkdir(parents=True)
+    (recipe := folder.with_name("mine.toml")).write_text(
+        'summary = "simple-classifiers"\ndataset = "texts.csv"\nencoder = "encoder"\n'
+        "n_labeled = [30]\nseeds = 1"
+    )
+    read = read_recipe(recipe, encoding="cp1252")
+    assert (read.dataset, read.encoder) == (str(folder.with_name("texts.csv")), str(folder))
+    assert read.encoding == "cp1252"
