@@ -73,8 +73,8 @@ def compare(
         A change to the SSL model's training, such as ``"balance-labeled"`` or
         ``"fair-pseudo-labels"``; or a list of them, which may include ``"none"``.
     preset
-        The training settings to start from: ``"photos"``, ``"digits"``,
-        ``"vectors"``, ``"features"`` or ``"text"``. By default the kind of the inputs decides.
+        The training settings to start from: ``"photos"``, ``"photos-many-classes"``,
+        ``"digits"``, ``"vectors"``, ``"features"`` or ``"text"``. By default the data decide.
     settings
         Changes to the preset, such as ``{"uda": {"threshold": 0.95}}``.
     out

@@ -77,21 +77,30 @@ def unused_settings(recipe: Recipe, roles: Roles) -> list[str]:
 
 
 def default_preset(dataset: Dataset) -> str:
-    """Choose by the shape of the inputs."""
+    """Choose by the shape of the inputs, and for photographs by the number of classes too."""
     if dataset.is_text:
         return "text"
     if dataset.inputs.ndim == 2:
         return "features" if dataset.is_embedded else "vectors"
-    return "photos" if dataset.inputs.shape[3] == 3 else "digits"
+    if dataset.inputs.shape[3] != 3:
+        return "digits"
+    return "photos" if len(dataset.class_names) <= 10 else "photos-many-classes"
+
+
+def read_preset(name: str) -> dict[str, list[dict[str, Any]]]:
+    """The tables of each scale: those of any preset that it `extends`, and then its own."""
+    if name not in shipped_names(PRESETS):
+        raise unknown_name("preset", name, shipped_names(PRESETS))
+    own = read_toml(PRESETS / f"{name}.toml")
+    scales = read_preset(own.pop("extends")) if "extends" in own else {}
+    return scales | {scale: [*scales.get(scale, []), table] for scale, table in own.items()}
 
 
 def resolve(
     recipe: Recipe, preset: str, search: bool = False, roles: Roles = ROLES
 ) -> dict[str, Training]:
     """Return the settings of every role. To `search` is to keep the preset's alternatives."""
-    if preset not in shipped_names(PRESETS):
-        raise unknown_name("preset", preset, shipped_names(PRESETS))
-    scales = read_toml(PRESETS / f"{preset}.toml")
+    scales = read_preset(preset)
     if recipe.scale not in scales:
         kind = f"scale for the {preset} preset:" if recipe.scale in SCALES else "scale"
         raise unknown_name(kind, recipe.scale, scales)
@@ -101,7 +110,7 @@ def resolve(
     for role, method in roles.items():
         by_hand = {"weight_decay", "weak", "strong"} & {*own, *own.get(role, {})}
         dropped: dict[str, list] = {} if search and not by_hand else {"alternatives": []}
-        settings[role] = settings_of(role, method.settings, [scales[recipe.scale], dropped, own])
+        settings[role] = settings_of(role, method.settings, [*scales[recipe.scale], dropped, own])
     return settings | {CONTROL: settings["baseline"]}
 
 

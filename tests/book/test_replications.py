@@ -91,6 +91,7 @@ FIGURES = {
     "hidden": lambda: "Slopes of " + by_method("cifar100-features", "trend", "n_labeled == 500"),
     "news": news,
     "race": race,
+    "fine_tuned": lambda: "Gains of " + by_method("civilcomments-fine-tuned", "gain"),
     "gender": lambda: "Gains of " + by_method("jigsaw", "gain"),
     "reweighting": reweighting,
     "posts": posts,

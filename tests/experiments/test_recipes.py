@@ -1,9 +1,19 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from fairssl import InputError, run
-from fairssl.experiments.plan import PRESETS, SHARED, distinct_fits, plan, resolve, roles_of
+from fairssl import InputError, from_arrays, run
+from fairssl.experiments.plan import (
+    PRESETS,
+    SHARED,
+    default_preset,
+    distinct_fits,
+    plan,
+    read_preset,
+    resolve,
+    roles_of,
+)
 from fairssl.experiments.recipes import (
     find_recipe,
     make_recipe,
@@ -124,12 +134,30 @@ def test_a_shipped_recipe_is_named_after_its_data(name):
 
 @pytest.mark.parametrize("preset", shipped_names(PRESETS))
 def test_all_models_of_a_preset_share_network_and_views(preset):
-    for scale, table in read_toml(PRESETS / f"{preset}.toml").items():
+    for scale, (*_, table) in read_preset(preset).items():
         # Given as a recipe's changes, the preset's own keys are checked for spelling too.
         values = {"dataset": "any", "methods": "uda", "n_labeled": 30, "scale": scale, scale: table}
         settings = resolve(make_recipe(values), preset).values()
         for key in SHARED:
             assert len({repr(getattr(each, key)) for each in settings if hasattr(each, key)}) == 1
+
+
+@pytest.mark.parametrize(
+    ("channels", "classes", "preset"),
+    [(3, 10, "photos"), (3, 11, "photos-many-classes"), (1, 11, "digits")],
+)
+def test_the_data_choose_the_preset(channels, classes, preset):
+    images = np.random.default_rng(0).integers(256, size=(220, 8, 8, channels), dtype=np.uint8)
+    assert default_preset(from_arrays(images, np.arange(220) % classes)) == preset
+
+
+def test_a_preset_keeps_what_it_does_not_change_of_the_one_that_it_extends():
+    recipe = make_recipe({"dataset": "any", "methods": "uda", "n_labeled": 30, "scale": "laptop"})
+    few, many = resolve(recipe, "photos"), resolve(recipe, "photos-many-classes")
+    assert [role for role in few if few[role] != many[role]] == ["uda"]
+    assert (few["uda"].unlabeled_weight, many["uda"].unlabeled_weight) == (4, 1)
+    assert many["uda"].threshold == few["uda"].threshold == 0.3
+    assert list(read_preset("photos-many-classes")) == list(read_preset("photos"))
 
 
 def test_a_change_retires_only_the_fits_that_it_affects():

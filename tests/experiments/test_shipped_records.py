@@ -12,10 +12,10 @@ from fairssl.training.treatments import TREATMENTS
 from tests.fact.helpers import ADULT
 from tools.book import ROOT
 
-PRESETS = {"cifar10": "photos", "cifar100": "photos", "digits": "digits", "adult": "vectors"}
-PRESETS |= {"synthetic": "vectors"} | dict.fromkeys(["ag_news", "jigsaw", "hatexplain"], "text")
+PRESETS = {"cifar10": "photos", "cifar100": "photos-many-classes", "cifar100-features": "features"}
+PRESETS |= {"digits": "digits", "adult": "vectors", "synthetic": "vectors"}
+PRESETS |= dict.fromkeys(["ag_news", "bios", "civilcomments", "jigsaw", "hatexplain"], "text")
 ON_FEATURES = ["bios", "civilcomments", "cifar100-features"]
-PRESETS |= dict.fromkeys(ON_FEATURES, "features")
 NAMES = sorted(path.parent.name for path in SHIPPED.glob("*/record.json"))
 SUMMARIES = sorted(path.parent.name for path in SHIPPED.glob("*/summary.json"))
 FEWEST = "n_labeled == n_labeled.min()"
@@ -97,7 +97,8 @@ def rival_rows(name):
 @pytest.mark.slow
 def test_a_record_holds_exactly_the_models_of_its_recipe(name):
     recipe = read_recipe(name)
-    settings = resolve(recipe, PRESETS[recipe.dataset], search=recipe.dataset in ON_FEATURES)
+    preset = recipe.preset or ("features" if recipe.encoder else PRESETS[recipe.dataset])
+    settings = resolve(recipe, preset, search=preset == "features")
     comparisons = plan(recipe, settings)
     assert read_index(SHIPPED / name)["comparisons"] == [each.entry() for each in comparisons]
     stored = {path.stem for path in (SHIPPED / name / "fits").iterdir()}
@@ -145,6 +146,17 @@ def test_on_cifar10_the_baseline_is_strong_and_both_methods_beat_it():
     means = {role: seeds.mean() for role, seeds in accuracies("cifar10").items()}
     assert means["Baseline"] >= 47
     assert min(means["MixMatch"], means["UDA"]) >= means["Baseline"] + 2
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in NAMES if name.startswith("cifar") and "clusters" not in name]
+)
+@pytest.mark.slow
+def test_no_model_of_photographs_gives_most_of_them_one_label(name):
+    intervals = ["method", "n_labeled", "treatment", "seed", "step"]
+    kept = load_record(name, "pseudo_labels").groupby(intervals)["kept"].agg(["max", "sum"])
+    shares = kept.query("sum > 100").eval("max / sum")
+    assert len(shares) and shares.max() < 0.5
 
 
 def test_on_ag_news_both_methods_beat_a_strong_baseline():

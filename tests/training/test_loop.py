@@ -120,7 +120,7 @@ SHIPPED = [
     (path.stem, scale)
     for path in sorted(PRESETS.glob("*.toml"))
     for scale in read_toml(path)
-    if path.stem != "text"
+    if path.stem != "text" and scale != "extends"
 ]
 
 
