@@ -97,7 +97,7 @@ def rival_rows(name):
 @pytest.mark.slow
 def test_a_record_holds_exactly_the_models_of_its_recipe(name):
     recipe = read_recipe(name)
-    preset = recipe.preset or ("features" if recipe.encoder else PRESETS[recipe.dataset])
+    preset = "features" if recipe.encoder else PRESETS[recipe.dataset]
     settings = resolve(recipe, preset, search=preset == "features")
     comparisons = plan(recipe, settings)
     assert read_index(SHIPPED / name)["comparisons"] == [each.entry() for each in comparisons]
@@ -148,9 +148,7 @@ def test_on_cifar10_the_baseline_is_strong_and_both_methods_beat_it():
     assert min(means["MixMatch"], means["UDA"]) >= means["Baseline"] + 2
 
 
-@pytest.mark.parametrize(
-    "name", [name for name in NAMES if name.startswith("cifar") and "clusters" not in name]
-)
+@pytest.mark.parametrize("name", [name for name in NAMES if name.startswith("cifar")])
 @pytest.mark.slow
 def test_no_model_of_photographs_gives_most_of_them_one_label(name):
     intervals = ["method", "n_labeled", "treatment", "seed", "step"]
