@@ -10,8 +10,8 @@ from torch import nn
 
 import fairssl
 from fairssl import Method
-from fairssl.experiments.plan import PRESETS
-from fairssl.experiments.recipes import SCALES, read_toml
+from fairssl.experiments.plan import PRESETS, read_preset
+from fairssl.experiments.recipes import SCALES
 from fairssl.training.devices import choose_device
 from fairssl.training.fitting import rows_of, train_fit
 from fairssl.training.loop import TrainingData, batches
@@ -119,8 +119,8 @@ def test_progress_is_a_fraction_of_the_steps(steps, batch_size, length):
 SHIPPED = [
     (path.stem, scale)
     for path in sorted(PRESETS.glob("*.toml"))
-    for scale in read_toml(path)
-    if path.stem != "text" and scale != "extends"
+    for scale in read_preset(path.stem)
+    if path.stem != "text"
 ]
 
 
