@@ -9,6 +9,7 @@ from fairssl.experiments.plan import ROLES, distinct_fits, plan, resolve
 from fairssl.experiments.recipes import make_recipe
 from fairssl.training import loop
 from fairssl.training.checkpoints import read_checkpoint, write_checkpoint
+from fairssl.training.fitting import inputs_of, rows_of
 from fairssl.training.methods import METHODS
 
 # Settings that make every model of a preset train for a moment only.
@@ -50,6 +51,20 @@ def photos(count=120, side=16):
     pixels = np.random.default_rng(0).integers(0, 128, (count, side, side, 3), dtype=np.uint8)
     pixels[np.arange(count), :, :, labels] += 100
     return pixels, labels
+
+
+def brief_fits(kind, scale, **changes):
+    """A preset's models by role, each with a few steps."""
+    return fits_by_role(kind, scale=scale, **{scale: BRIEF | changes})
+
+
+def data_of(fit, dataset):
+    """What a fit's training may read."""
+    labeled, unlabeled = rows_of(fit, dataset)
+    first, second = (inputs_of(fit, dataset, rows, "cpu", True) for rows in (labeled, unlabeled))
+    taught = None if dataset.teacher is None else dataset.teacher[unlabeled]
+    classes = len(dataset.class_names)
+    return loop.TrainingData(first, dataset.labels[labeled], second, classes, taught=taught)
 
 
 def same_weights(first, second):

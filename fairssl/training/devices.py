@@ -1,5 +1,6 @@
 """Choosing a device and its precision, moving arrays to it, and making it repeat itself."""
 
+import os
 import random
 import re
 from collections.abc import Iterator
@@ -27,9 +28,15 @@ def device_name(name: object) -> str:
     return name
 
 
-def choose_device(name: str) -> torch.device:
-    """Resolve ``"auto"``, and refuse a device that is not there."""
+def choose_device(name: str, scale: str = "") -> torch.device:
+    """Resolve ``"auto"``, and refuse a device that is not there, or too slow for a `scale`."""
     name, available = device_name(name), available_devices()
+    if name == "auto" and scale in ("gpu", "paper") and available == ["cpu"]:
+        raise InputError(
+            f"The {scale} scale needs a GPU, and PyTorch finds none. In Colab, choose Runtime > "
+            "Change runtime type > T4 GPU, and run all the cells again. Or take the laptop scale. "
+            'To train on the CPU all the same, for hours or days, give device="cpu" (--device cpu).'
+        )
     if name != "auto" and name not in available:
         raise InputError(
             f"The device {name!r} is not available: PyTorch finds only {', '.join(available)}. "
@@ -56,21 +63,35 @@ def repeatable() -> Iterator[None]:
 
 
 @contextmanager
+def without_atomic_sums() -> Iterator[None]:
+    """Keep a GPU from adding up an embedding's gradient in whichever order its threads end."""
+    before = torch.get_deterministic_debug_mode()
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # or older releases warn
+    torch.set_deterministic_debug_mode(max(before, 1))  # 1 warns where it cannot, and 2 raises
+    try:
+        yield
+    finally:
+        torch.set_deterministic_debug_mode(before)
+
+
+@contextmanager
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
     """Seed the global random streams, and give the caller's back untouched.
 
     Dropout draws from torch's. A reader's own code may draw from NumPy's and Python's too.
     """
-    cards = [device] if device.type == "cuda" else []
+    cards = [device] if device.type in ("cuda", "mps") else []
     of_numpy, of_python = np.random.get_state(), random.getstate()  # noqa: NPY002
     try:
-        with torch.random.fork_rng(devices=cards):
+        with torch.random.fork_rng(cards, device_type=device.type if cards else "cuda"):
             np.random.seed(seed % 2**32)  # noqa: NPY002
             random.seed(seed)
             torch.default_generator.manual_seed(seed)
-            for card in cards:
-                with torch.cuda.device(card):
+            if device.type == "cuda":
+                with torch.cuda.device(device):
                     torch.cuda.manual_seed(seed)
+            elif device.type == "mps":
+                torch.mps.manual_seed(seed)
             yield
     finally:
         np.random.set_state(of_numpy)  # noqa: NPY002
@@ -89,6 +110,12 @@ def send_like(values: np.ndarray, other: Tensor) -> Tensor:
     return tensor.to(other.device)
 
 
+def wait_for(device: torch.device) -> None:
+    """Return once a device has done all that it was asked to."""
+    if device.type != "cpu":
+        torch.accelerator.synchronize(device)
+
+
 def as_inputs(stored: Tensor) -> Tensor:
     """Turn stored examples into what a network takes.
 
@@ -100,6 +127,12 @@ def as_inputs(stored: Tensor) -> Tensor:
     # Augmentation is several times faster on whole planes than on pixels of three values.
     planes = stored.permute(0, 3, 1, 2).to(torch.float32, memory_format=torch.contiguous_format)
     return planes / 255
+
+
+def layout_of(device: torch.device) -> torch.memory_format:
+    """How images and kernels lie in memory. Convolutions are fastest with the channels last."""
+    # Before PyTorch 2.14, BatchNorm's gradients in that layout are wrong on Apple's GPUs.
+    return torch.contiguous_format if device.type == "mps" else torch.channels_last
 
 
 def precision_of(device: torch.device, mixed: bool) -> torch.dtype:

@@ -1,15 +1,18 @@
 """The text network's encoder: a BERT-like model, taken apart so that its layers run one by one.
 
-That lets two texts be mixed inside it (Chen et al., 2020), and lets its frozen lower layers
-read each text only once.
+That lets two texts be mixed inside it (Chen et al., 2020). A CPU also saves work: it skips most
+of the padding, and its frozen lower layers read each text only once. A GPU does neither, since
+to learn a text's length or its tokens, the host would have to stop and wait for it.
 """
 
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from fairssl.errors import InputError
 from fairssl.settings import Text
@@ -78,23 +81,35 @@ def runs_in_parts(model: Any, layers: nn.ModuleList, longest: int) -> bool:
     return own.shape == ours.shape and torch.allclose(own[real], ours[real], atol=1e-3)
 
 
-def run_layers(layers: nn.ModuleList, hidden: Tensor, weights: Tensor) -> Tensor:
+def can_look(tensor: Tensor) -> bool:
+    """Whether a tensor's values can be read without waiting for a device."""
+    return tensor.device.type == "cpu"
+
+
+def attend(layers: Iterable[nn.Module], hidden: Tensor, weights: Tensor) -> Tensor:
     """Run some layers on hidden states of shape (batch, tokens, width).
 
     Attention to a token is in proportion to its entry in `weights`, (batch, tokens), so
-    padding, with weight 0, gets none. Texts of about one length go through together, which
-    spares most of the work on padding.
+    padding, with weight 0, gets none.
     """
+    bias = (weights / weights.amax(dim=1, keepdim=True)).log()[:, None, None, :]
+    for layer in layers:
+        hidden = layer(hidden, bias)
+    return hidden
+
+
+def run_layers(layers: nn.ModuleList, hidden: Tensor, weights: Tensor) -> Tensor:
+    """Do what `attend` does. On a CPU, texts of about one length go through together."""
     if not len(layers):
         return hidden
+    if not can_look(hidden):
+        with sdpa_kernel(SDPBackend.MATH):  # the fused kernels' gradients do not repeat exactly
+            return attend(layers, hidden, weights)
     lengths, order = (weights > 0).sum(dim=1).sort(stable=True)
     chunks = []
     for rows, longest in zip(order.split(CHUNK), lengths.split(CHUNK), strict=True):
         length = rounded_up(int(longest[-1]))
-        states, shares = hidden[:, :length][rows], weights[rows, :length]
-        bias = (shares / shares.amax(dim=1, keepdim=True)).log()[:, None, None, :]
-        for layer in layers:
-            states = layer(states, bias)
+        states = attend(layers, hidden[:, :length][rows], weights[rows, :length])
         chunks.append(functional.pad(states, (0, 0, 0, hidden.shape[1] - states.shape[1])))
     return torch.cat(chunks)[order.argsort()]
 
@@ -105,7 +120,7 @@ def rounded_up(length: int) -> int:
 
 
 class Frozen:
-    """Maps tokens to hidden states, and remembers them.
+    """Maps tokens to hidden states, and on a CPU remembers them.
 
     It is no `nn.Module`, so it stays out of optimisers, weight averages and checkpoints.
     """
@@ -116,14 +131,18 @@ class Frozen:
         self.layers = nn.Sequential(*layers[: text.frozen]).to(device, precision)
         # One block, since many small tensors that live long would fragment the memory.
         rows = CAPACITY // (width * precision.itemsize)
-        self.block = torch.empty(rows, width, dtype=precision, device=device)
+        self.block = torch.empty(rows if device.type == "cpu" else 0, width, dtype=precision)
         self.used = 0
         self.known: dict[bytes, int] = {}  # where a text's states start
 
     def __call__(self, tokens: Tensor) -> Tensor:
-        """Map (batch, tokens) to (batch, tokens, width), with zeros for the padding."""
+        """Map (batch, tokens) to (batch, tokens, width)."""
+        if not can_look(tokens):
+            with torch.no_grad():
+                states = self.embeddings(tokens.clamp(min=0)).to(self.block.dtype)
+                return attend(self.layers, states, (tokens != PADDING).to(states.dtype))
         hidden = self.block.new_zeros(*tokens.shape, self.block.shape[1])
-        for row, numbers in enumerate(tokens.cpu().numpy()):
+        for row, numbers in enumerate(tokens.numpy()):
             numbers = numbers[numbers != PADDING]
             key, length = numbers.tobytes(), len(numbers)
             if key in self.known:
@@ -197,8 +216,8 @@ class Encoder(nn.Module):
         """Encode the first wording of each text."""
         mixture = inputs if isinstance(inputs, Mixture) else None
         tokens = (inputs.texts if isinstance(inputs, Mixture) else inputs)[:, 0]
-        longest = int((tokens != PADDING).sum(dim=1).max())
-        tokens = tokens[:, : rounded_up(longest)]
+        if can_look(tokens):
+            tokens = tokens[:, : rounded_up(int((tokens != PADDING).sum(dim=1).max()))]
         real = tokens != PADDING
         hidden, weights = self.first_states(tokens), real / real.sum(dim=1, keepdim=True)
 
@@ -216,7 +235,7 @@ class Encoder(nn.Module):
         if self.embeddings is not None:
             return self.embeddings(tokens.clamp(min=0))
         kind = tokens.device.type
-        mixed = torch.is_autocast_enabled(kind)
+        mixed = torch.amp.is_autocast_available(kind) and torch.is_autocast_enabled(kind)
         precision = torch.get_autocast_dtype(kind) if mixed else torch.float32
         which = self.text.encoder, self.checksum, self.text.frozen
         return shared_frozen(*which, tokens.device, precision)(tokens)

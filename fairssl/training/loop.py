@@ -16,9 +16,22 @@ from torch.nn import functional
 from fairssl.errors import InputError
 from fairssl.randomness import stream
 from fairssl.settings import Training
-from fairssl.training.devices import as_inputs, precision_of, repeatable, seeded, send_like
+from fairssl.training.devices import (
+    as_inputs,
+    precision_of,
+    repeatable,
+    seeded,
+    send_like,
+    without_atomic_sums,
+)
 from fairssl.training.methods import is_own
-from fairssl.training.networks import MakeNetwork, Mirrored, MixedPrecision, build_network
+from fairssl.training.networks import (
+    MakeNetwork,
+    Mirrored,
+    MixedPrecision,
+    build_network,
+    on_device,
+)
 from fairssl.training.optimizers import build_muon, build_optimizer, learning_rate, update_average
 from fairssl.training.step import NO_TEACHER, Method, Outcome, Step
 from fairssl.training.treatments import Corrector
@@ -105,9 +118,9 @@ def train(
     # owes nothing to unlabelled data, and starts from the same weights as SSL.
     sample = as_inputs(torch.tensor(data.labeled[:: 1 + len(data.labeled) // 5000]))
     build = partial(build_network, settings, sample, data.classes, seed, network)
-    model = build().to(device)
+    model = on_device(build(), device := torch.device(device))
     # A reader's network may hold functions that refer to it, and a copy's would still do so.
-    twin = copy.deepcopy(model) if network is None else build().to(device)
+    twin = copy.deepcopy(model) if network is None else on_device(build(), device)
     learner = Learner(model, twin, settings, seed, corrector and corrector.to(device))
     if resume is not None:
         learner.restore(resume)
@@ -241,7 +254,9 @@ class Learner:
             optimizer.zero_grad()
             for group in optimizer.param_groups:
                 group["lr"] = learning_rate(self.settings, self.done) * group.get("share", 1)
-        self.scaler.scale(loss).backward()
+        embeds = self.settings.network == "transformer" and loss.device.type != "cpu"
+        with without_atomic_sums() if embeds else nullcontext():
+            self.scaler.scale(loss).backward()
         self.scaler.step(self.optimizer)
         if self.muon is not None:
             self.scaler.unscale_(self.muon)  # its `step` would wait for the device

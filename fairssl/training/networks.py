@@ -12,7 +12,7 @@ from torch.nn import functional
 from fairssl.errors import InputError, described, shortened
 from fairssl.randomness import stream
 from fairssl.settings import Training
-from fairssl.training.devices import as_inputs, repeatable, seeded
+from fairssl.training.devices import as_inputs, layout_of, repeatable, seeded
 from fairssl.training.encoder import Encoder
 
 BLOCKS = 4  # in each stage; with three stages, that is the depth called 28
@@ -35,6 +35,13 @@ def build_network(
             return mlp(examples[0].numel(), settings.widths, classes)
         build = convnet if settings.network == "convnet" else wide_resnet
         return build(examples, settings.widths, classes)
+
+
+def on_device(network: nn.Module, device: torch.device) -> nn.Module:
+    """Move a network, and take its kernels out of a layout that the device must not use."""
+    if layout_of(device) == torch.contiguous_format:
+        network.to(memory_format=torch.contiguous_format)
+    return network.to(device)
 
 
 @repeatable()
@@ -145,7 +152,7 @@ class Whitening(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         """Map (batch, channels, height, width) to 8 times the channels at half the size."""
-        images = images.contiguous(memory_format=torch.channels_last)
+        images = images.contiguous(memory_format=layout_of(images.device))
         return functional.conv2d(images, self.kernels, self.bias, stride=2).relu_()
 
 
@@ -199,7 +206,8 @@ class Standardise(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         """Keep the shape, (batch, channels, height, width)."""
-        return ((images - self.mean) / self.deviation).contiguous(memory_format=torch.channels_last)
+        images = (images - self.mean) / self.deviation
+        return images.contiguous(memory_format=layout_of(images.device))
 
 
 def activation(channels: int) -> list[nn.Module]:

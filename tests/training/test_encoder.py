@@ -25,6 +25,12 @@ def build(folder, texts, **changes):
     return Encoder(text).eval(), torch.tensor(tokenise(texts, text))[:, None]
 
 
+@pytest.fixture(params=["as on a CPU", "as on a GPU"])
+def either_way(request, monkeypatch):
+    monkeypatch.setattr("fairssl.training.encoder.can_look", lambda _: "CPU" in request.param)
+
+
+@pytest.mark.usefixtures("either_way")
 @pytest.mark.parametrize("kind", ["Bert", "Roberta", "DistilBert"])
 @pytest.mark.parametrize("layers", [0, 2, 3])
 def test_a_batch_gives_what_the_model_itself_gives_each_text_alone(texts, kind, layers, tmp_path):
@@ -49,6 +55,7 @@ def test_texts_of_one_length_are_mixed_as_published():
     assert torch.allclose(mixed, 0.7 * hidden + 0.3 * hidden.flip(0))
 
 
+@pytest.mark.usefixtures("either_way")
 @pytest.mark.parametrize("layer", [0, 1, 2, 3])
 def test_mixing_happens_inside_the_encoder(encoder, texts, layer):
     model, tokens = build(encoder, texts, mix_after=[layer])
@@ -63,6 +70,7 @@ def test_mixing_happens_inside_the_encoder(encoder, texts, layer):
     assert torch.allclose(mixed(0.4), plain.lerp(plain[partners], 0.4), atol=1e-4) == (layer == 3)
 
 
+@pytest.mark.usefixtures("either_way")
 def test_a_mixture_does_not_depend_on_the_padding_around_it(encoder, texts):
     model, tokens = build(encoder, texts, frozen=1, mix_after=[2])
     partners = torch.arange(len(texts)) ^ 1

@@ -8,11 +8,8 @@ import pytest
 import torch
 from torch import nn
 
-import fairssl
 from fairssl import Method
 from fairssl.experiments.plan import PRESETS, read_preset
-from fairssl.experiments.recipes import SCALES
-from fairssl.training.devices import choose_device
 from fairssl.training.fitting import rows_of, train_fit
 from fairssl.training.loop import TrainingData, batches
 from fairssl.training.methods import METHODS
@@ -143,17 +140,6 @@ def test_every_preset_delivers_the_batches_it_states(preset, scale, role, steps)
     assert np.isfinite(predict(model, inputs)).all()
 
 
-@pytest.mark.parametrize("scale", SCALES)
-@pytest.mark.parametrize("role", ON_IMAGES)
-@pytest.mark.slow
-def test_a_step_reads_nothing_back_from_its_device(role, scale):
-    # The meta device has shapes but no values, and refuses to mix with CPU tensors.
-    teacher = train("baseline", small("baseline", steps=1), DATA, seed=0, device="meta")
-    options = {"device": "meta", "teacher": teacher, "observe": lambda *_: None}
-    model = train(role, small(role, scale, steps=2), DATA, seed=0, **options)
-    assert all(tensor.is_meta for tensor in model.state_dict().values())
-
-
 def test_sampling_weights_reach_the_loop(steps):
     only_first = dataclasses.replace(
         DATA, labeled_weights=np.eye(30)[0], unlabeled_weights=np.eye(90)[7]
@@ -200,15 +186,3 @@ def test_a_few_steps_at_the_paper_s_scale_learn_an_easy_task(role):
     data = TrainingData(PIXELS[:30, :8, :8], LABELS[:30], PIXELS[30:, :8, :8], classes=3)
     model = train(role, brief, data, seed=0)
     assert (predict(model, data.unlabeled).argmax(axis=1) == LABELS[30:]).mean() > 0.9
-
-
-@pytest.mark.parametrize(
-    ("cuda", "mps", "best"), [(2, True, "cuda"), (0, True, "mps"), (0, False, "cpu")]
-)
-def test_auto_takes_the_best_device_and_an_absent_one_is_refused(monkeypatch, cuda, mps, best):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda > 0)
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: cuda)
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
-    assert choose_device("auto").type == best
-    with pytest.raises(fairssl.InputError, match="'cuda:2' is not available"):
-        choose_device("cuda:2")

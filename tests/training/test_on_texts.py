@@ -13,14 +13,15 @@ import torch
 import fairssl
 from fairssl.cli import main
 from fairssl.experiments.recipes import SCALES
-from fairssl.training.fitting import inputs_of, rows_of, train_fit
-from fairssl.training.loop import TrainingData
+from fairssl.training.fitting import rows_of, train_fit
 from fairssl.training.networks import build_network, predict
 from fairssl.training.treatments import UNTREATED, sampling_weights
 from tests import tiny_models
 from tests.helpers import (
     BRIEF,
     brief_compare,
+    brief_fits,
+    data_of,
     fits_by_role,
     same_weights,
     train,
@@ -33,13 +34,7 @@ ON_TEXT = ["baseline", "self-training", "mixtext", "uda"]
 
 
 def fit_with(role, scale="quick", **changes):
-    return fits_by_role("text", scale=scale, **{scale: BRIEF | changes})[role]
-
-
-def data_of(fit, dataset):
-    labeled, unlabeled = rows_of(fit, dataset)
-    first, second = (inputs_of(fit, dataset, rows, "cpu", True) for rows in (labeled, unlabeled))
-    return TrainingData(first, dataset.labels[labeled], second, classes=2)
+    return brief_fits("text", scale, **changes)[role]
 
 
 def test_each_method_learns_and_the_table_names_identities():
