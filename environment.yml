@@ -14,11 +14,11 @@ dependencies:
   - pooch>=1.8
   - pyarrow>=14.0.1
   - pydantic>=2.6
-  - pytorch>=2.4
+  - pytorch>=2.6
   - scikit-learn>=1.4
   - scipy>=1.11
   - seaborn>=0.13
-  - torchvision>=0.19
+  - torchvision>=0.21
   - tqdm>=4.66
   - webencodings>=0.5
   - pip

@@ -17,7 +17,7 @@ def install() -> None:
     """Root takes Debian's package. Anyone else gets Playwright's copy, which needs no rights."""
     if find():
         return
-    if shutil.which("apt-get") and os.geteuid() == 0:
+    if sys.platform == "linux" and shutil.which("apt-get") and os.geteuid() == 0:
         subprocess.run(["apt-get", "update", "-qq"], check=True)
         options = ["--yes", "-qq", "--no-install-recommends"]
         subprocess.run(["apt-get", "install", *options, "chromium"], check=True)

@@ -18,6 +18,7 @@ LINT = [
     ["-m", "ruff", "format", "--check"],
     ["-c", "from importlinter.cli import lint_imports_command as main; main()", "--no-logo"],
     ["-m", "mypy"],
+    ["-m", "mypy", "--platform=win32", "--cache-dir=.mypy_cache/win32"],
 ]
 # One of the two workers takes all the tests that need the chapters, so each runs once.
 TEST = ["-m", "pytest", "--numprocesses=2", "--dist=loadgroup"]
