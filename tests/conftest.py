@@ -57,16 +57,17 @@ def no_training(monkeypatch):
 
 @pytest.fixture
 def server(monkeypatch):
-    """A site on loopback. Set `body` to what it should send."""
+    """A site on loopback. It sends what `files` has under the path's last name, or else `body`."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
+            self.server.asked.append(self.path)
+            name = self.path.rpartition("/")[2]
+            body = self.server.files.get(name) or self.server.body
             self.send_response(200)
-            self.send_header(
-                "Content-Length", getattr(self.server, "length", len(self.server.body))
-            )
+            self.send_header("Content-Length", getattr(self.server, "length", len(body)))
             self.end_headers()
-            self.wfile.write(self.server.body)
+            self.wfile.write(body)
 
         def do_HEAD(self):
             self.send_response(200)
@@ -76,6 +77,7 @@ def server(monkeypatch):
         threading.Thread(target=running.serve_forever, args=[0.01], daemon=True).start()
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         running.address = f"http://127.0.0.1:{running.server_port}"
+        running.files, running.asked = {}, []
         yield running
         running.shutdown()
 

@@ -1,18 +1,44 @@
 """CIFAR-10 and CIFAR-100 (Krizhevsky, 2009)."""
 
 import tarfile
+import warnings
 from http.client import HTTPException
+from io import BytesIO
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
+from PIL import Image
 
 from fairssl.datasets.arrays import as_examples, divide
 from fairssl.datasets.dataset import Dataset
-from fairssl.datasets.downloads import data_folder
-from fairssl.errors import InputError
+from fairssl.datasets.downloads import REPLACE, Source, data_folder, fetch
+from fairssl.errors import InputError, shortened
 from fairssl.storage import read_arrays
 
 ARRAYS = ["x_train", "y_train", "x_test", "y_test", "classes"]
 
+# The University of Toronto's copies on the Hugging Face hub: a folder, and each part's checksum.
+HUB = "https://huggingface.co/datasets/uoft-cs"
+MIRRORS = {
+    "cifar10": (
+        "0b2714987fa478483af9968de7c934580d0bb9a2/plain_text",
+        {
+            "train": "8428b53a88a11ac374111006708df51469e315a22ac6d66470afd9c78d2ae883",
+            "test": "841389e6f2d64f28bf17310e430aebac20ec3ba611a3c5e231dc93c645ce84de",
+        },
+    ),
+    "cifar100": (
+        "aadb3af77e9048adbea6b47c21a81e47dd092ae5/cifar100",
+        {
+            "train": "694865d6b990e234804f01268586c41e88bcbbb75e20858432c05ad4081aca23",
+            "test": "98776c529bb146a9c791229df74a5cf076be9b43d82dbbd334b6a7788d73dc68",
+        },
+    ),
+}
+
+_TEN_CLASSES = "airplane automobile bird cat deer dog frog horse ship truck"
 _FINE_CLASSES = {
     "aquatic_mammals": "beaver dolphin otter seal whale",
     "fish": "aquarium_fish flatfish ray shark trout",
@@ -72,18 +98,57 @@ def assemble(name: str, arrays: dict[str, np.ndarray], label_of_class: np.ndarra
 
 
 def find(name: str, required: list[str]) -> dict[str, np.ndarray]:
-    """Use ``<name>.npz`` in the data folder if it is there, and torchvision otherwise."""
+    """Use a copy that is in the data folder. Otherwise try the mirror, and then the slow home."""
     path = data_folder() / f"{name}.npz"
     if path.exists():
         return read_arrays(path, required, "Replace it, or delete it to download the data.")
-    return download(name)
-
-
-def download(name: str) -> dict[str, np.ndarray]:
-    """Read the official archive. torchvision fetches it if need be, and checks its checksum."""
-    from torchvision.datasets import CIFAR10, CIFAR100
+    from torchvision.datasets import CIFAR10, CIFAR100, utils  # slow to import
 
     source, folder = {"cifar10": CIFAR10, "cifar100": CIFAR100}[name], data_folder()
+    unpacked, archive = folder / source.base_folder, folder / source.filename
+    at_hand = unpacked.exists() or utils.check_integrity(archive, source.tgz_md5)
+    arrays = from_home(name, source) if at_hand else from_mirror(name) or from_home(name, source)
+    # Both number the classes in alphabetical order.
+    arrays["classes"] = np.array(_TEN_CLASSES.split() if name == "cifar10" else sorted(COARSE_OF))
+    if name == "cifar100":
+        arrays["coarse_of_class"] = np.array([COARSE_OF[fine] for fine in arrays["classes"]])
+    return arrays
+
+
+def from_mirror(name: str) -> dict[str, np.ndarray]:
+    """Read the mirror's files, or nothing if their download fails."""
+    folder, checksums = MIRRORS[name]
+    paths = {}
+    for part, checksum in checksums.items():
+        url = f"{HUB}/{name}/resolve/{folder}/{part}-00000-of-00001.parquet"
+        try:
+            paths[part] = fetch(Source(f"{name}/{part}.parquet", url, checksum))
+        except InputError:
+            warnings.warn(
+                f"Cannot download {url}, so {name} comes from its home. That can take an hour.",
+                stacklevel=2,
+            )
+            return {}
+    arrays = {}
+    for part, path in paths.items():
+        column = "label" if name == "cifar10" else "fine_label"
+        arrays[f"x_{part}"], arrays[f"y_{part}"] = read_pictures(path, column)
+    return arrays
+
+
+def read_pictures(path: Path, column: str) -> tuple[np.ndarray, np.ndarray]:
+    """Read a table of PNG files, and its `column` of class numbers."""
+    try:
+        rows = pd.read_parquet(path, columns=["img", column])
+        pixels = [np.asarray(Image.open(BytesIO(each["bytes"]))) for each in rows["img"]]
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read {path} ({shortened(error, 120)}). {REPLACE}") from None
+    return np.stack(pixels), rows[column].to_numpy()
+
+
+def from_home(name: str, source: Any) -> dict[str, np.ndarray]:
+    """Read the official archive. torchvision fetches it if need be, and checks its checksum."""
+    folder = data_folder()
     archive = folder / source.filename
     was_there = archive.exists()
     try:
@@ -97,9 +162,7 @@ def download(name: str) -> dict[str, np.ndarray]:
             f"{archive}, or set FAIRSSL_DATA to a folder that has it."
         ) from None
 
-    arrays = {"classes": np.array(train.classes)}
+    arrays = {}
     for part, loaded in (("train", train), ("test", test)):
         arrays[f"x_{part}"], arrays[f"y_{part}"] = loaded.data, np.array(loaded.targets)
-    if name == "cifar100":  # torchvision drops the coarse labels
-        arrays["coarse_of_class"] = np.array([COARSE_OF[fine] for fine in train.classes])
     return arrays

@@ -6,16 +6,23 @@ import pickle
 import tarfile
 
 import numpy as np
+import pandas as pd
 import pytest
+from PIL import Image
 from torchvision.datasets import CIFAR10, CIFAR100
 
 from fairssl import InputError, load_dataset
+from fairssl.datasets import cifar
 from fairssl.datasets.cifar import COARSE_OF
+
+TEN = ["airplane", "automobile", "bird", "cat", "deer", "dog", "frog", "horse", "ship", "truck"]
+BOTH = [("cifar10", CIFAR10, 10), ("cifar100", CIFAR100, 100)]
+pytestmark = pytest.mark.filterwarnings("ignore:Cannot download")
 
 
 def made_up(classes, train=20, test=5, side=32):
     random = np.random.default_rng(0)
-    arrays = {"classes": np.array([f"class {number:03}" for number in range(classes)])}
+    arrays = {"classes": np.array(TEN)}
     for part, count in [("train", train), ("test", test)]:
         arrays[f"x_{part}"] = random.integers(0, 256, (classes * count, side, side, 3), np.uint8)
         arrays[f"y_{part}"] = np.arange(classes * count) % classes
@@ -66,7 +73,8 @@ def test_a_damaged_file_is_named_and_left_alone(tmp_path, damage):
 
 @pytest.fixture
 def server(server, monkeypatch):
-    """Stands in for the CIFAR site."""
+    """Stands in for CIFAR's home, and for its mirror."""
+    monkeypatch.setattr(cifar, "HUB", f"{server.address}/hub")
     for source in (CIFAR10, CIFAR100):
         monkeypatch.setattr(source, "url", f"{server.address}/{source.filename}")
     return server
@@ -97,17 +105,59 @@ def official_archive(source, arrays, monkeypatch):
     return buffer.getvalue()
 
 
-@pytest.mark.parametrize(
-    ("name", "source", "classes"), [("cifar10", CIFAR10, 10), ("cifar100", CIFAR100, 100)]
-)
-def test_a_download_and_a_local_file_give_the_same_data(
+def mirrored(name, arrays, monkeypatch):
+    """Pack arrays as the hub's files are packed, and make the loader trust them."""
+
+    def picture(pixels):
+        Image.fromarray(pixels).save(buffer := io.BytesIO(), "png")
+        return {"bytes": buffer.getvalue(), "path": None}
+
+    files = {}
+    for part in ("train", "test"):
+        rows = pd.DataFrame({"img": map(picture, arrays[f"x_{part}"])})
+        rows["label" if name == "cifar10" else "fine_label"] = arrays[f"y_{part}"]
+        content = files[f"{part}-00000-of-00001.parquet"] = rows[::-1].to_parquet(index=False)
+        monkeypatch.setitem(cifar.MIRRORS[name][1], part, hashlib.sha256(content).hexdigest())
+    return files
+
+
+@pytest.mark.parametrize(("name", "source", "classes"), BOTH)
+def test_the_mirror_comes_first_and_gives_the_same_data(
+    tmp_path, monkeypatch, server, name, source, classes
+):
+    arrays = made_up(classes)
+    server.files = mirrored(name, arrays, monkeypatch)
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data" / source.filename).write_bytes(b"a slow download that was given up")
+    downloaded = load_dataset(name).fingerprint()
+    assert load_dataset(name).fingerprint() == downloaded
+    assert [path.startswith(f"/hub/{name}/resolve/") for path in server.asked] == [True, True]
+
+    (tmp_path / "data" / name / "test.parquet").write_bytes(b"PAR1")
+    with pytest.raises(InputError, match="Cannot read .*test.parquet.*delete it"):
+        load_dataset(name)
+    save(tmp_path, name, arrays)
+    assert load_dataset(name).fingerprint() == downloaded
+
+
+def test_an_archive_that_is_there_needs_no_download(tmp_path, monkeypatch, server):
+    (tmp_path / "data").mkdir()
+    archive = official_archive(CIFAR10, made_up(10), monkeypatch)
+    (tmp_path / "data" / CIFAR10.filename).write_bytes(archive)
+    assert load_dataset("cifar10").class_names == TEN and not server.asked
+
+
+@pytest.mark.parametrize(("name", "source", "classes"), BOTH)
+def test_its_home_stands_in_for_a_mirror_that_sends_something_else(
     tmp_path, monkeypatch, server, name, source, classes
 ):
     arrays = made_up(classes)
     server.body = official_archive(source, arrays, monkeypatch)
-    downloaded = load_dataset(name).fingerprint()
-    server.body = b"not asked for again"
-    assert load_dataset(name).fingerprint() == downloaded
+    with pytest.warns(UserWarning, match="comes from its home"):
+        downloaded = load_dataset(name).fingerprint()
+    assert server.asked[0].startswith("/hub") and server.asked[-1] == f"/{source.filename}"
+    server.asked.clear()
+    assert load_dataset(name).fingerprint() == downloaded and not server.asked
     save(tmp_path, name, arrays)
     assert load_dataset(name).fingerprint() == downloaded
 
