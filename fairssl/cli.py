@@ -44,6 +44,7 @@ def add_run(commands: argparse._SubParsersAction) -> None:
     command.set_defaults(action=run_command)
     command.add_argument("recipe", help=f"a .toml file, or one of: {', '.join(shipped_names())}")
     command.add_argument("--scale", help="quick, laptop, gpu or paper (default: the recipe's)")
+    command.add_argument("--seeds", type=int, help="how many seeds (default: the recipe's)")
     command.add_argument(
         "--out", type=Path, help="the record's folder (default: runs/RECIPE-SCALE)"
     )
@@ -122,6 +123,7 @@ def run_command(arguments: argparse.Namespace) -> None:
         jobs=arguments.jobs,
         scheduler=arguments.scheduler,
         encoding=arguments.encoding,
+        seeds=arguments.seeds,
     )
     if "semi" in (predictions := load_record(folder)):  # which a summary has not
         experiments = predictions.groupby(SETTING_COLUMNS, sort=False)

@@ -74,13 +74,18 @@ def load_dataset(
     raise unknown_name("data set", source, BUILT_IN)
 
 
-def as_dataset(source: object) -> Dataset:
-    """Take a `Dataset` as it is, and load a name or a path."""
+def check_source(source: object) -> None:
+    """Refuse what is neither a `Dataset`, a name nor a path."""
     if not isinstance(source, str | Path | Dataset):
         raise InputError(
             f"`dataset` must be a name, a path or a Dataset, not {type(source).__name__}. "
             "Wrap arrays with fairssl.from_arrays(inputs, labels, groups), or from_texts."
         )
+
+
+def as_dataset(source: str | Path | Dataset) -> Dataset:
+    """Take a `Dataset` as it is, and load a name or a path."""
+    check_source(source)
     return source if isinstance(source, Dataset) else load_dataset(source)
 
 

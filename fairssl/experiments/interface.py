@@ -4,18 +4,27 @@ Training code is imported inside the functions because it loads torch, which
 takes seconds and which reading a table never needs.
 """
 
+import sys
 import time
 from collections.abc import Mapping, Sequence
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from fairssl.datasets import Dataset, as_dataset
+from fairssl.datasets import Dataset, check_source
 from fairssl.datasets.splits import Budget, Shares
-from fairssl.errors import InputError, unknown_name
-from fairssl.experiments.recipes import SCALES, as_toml, make_recipe, read_recipe
+from fairssl.errors import InputError, shortened, unknown_name
+from fairssl.experiments.recipes import (
+    SCALES,
+    as_toml,
+    make_recipe,
+    part_of,
+    read_recipe,
+    with_seeds,
+)
 from fairssl.experiments.record_tables import load_record
 from fairssl.experiments.records import check_folder, store_parts
 from fairssl.experiments.summaries import Summary
@@ -24,6 +33,8 @@ from fairssl.storage import locked, versions
 if TYPE_CHECKING:
     from fairssl.training.networks import MakeNetwork
     from fairssl.training.step import Method
+
+DRIVE = Path("/content/drive")
 
 
 def compare(
@@ -82,9 +93,10 @@ def compare(
         parts from there, and a later call reuses the models that it holds.
         Without it nothing is kept, and a call that was stopped starts again.
     device
-        ``"auto"``, ``"cpu"``, ``"cuda"``, ``"cuda:1"`` or ``"mps"``.
+        ``"auto"``, ``"cpu"``, ``"cuda"``, ``"cuda:1"`` or ``"mps"``. At the ``"gpu"`` and
+        ``"paper"`` scales, ``"auto"`` does not fall back on the CPU.
     progress
-        Show a progress bar.
+        Say how long a run of a minute or more will take, and show a progress bar.
     network
         For images and vectors, a function ``make(shape, classes)`` that returns a new
         ``torch.nn.Module`` for each of the baseline, SSL and ideal models. `shape` is one
@@ -105,6 +117,7 @@ def compare(
     """
     if scale not in SCALES:
         raise unknown_name("scale", scale, SCALES)
+    check_source(dataset)
     from fairssl.experiments.running import run_experiment
     from fairssl.training.step import Method
 
@@ -131,7 +144,7 @@ def compare(
             recipe,
             folder,
             load_record,
-            dataset=as_dataset(dataset),
+            dataset=dataset,
             methods=[each for each in methods if isinstance(each, Method)],
             network=network,
             device=device,
@@ -150,12 +163,15 @@ def run(
     scheduler: str | None = None,
     progress: bool = True,
     encoding: str | None = None,
+    seeds: int | Sequence[int] | None = None,
+    only: Mapping[str, Any] | None = None,
+    drive: bool = False,
 ) -> Path:
     """Train the models of a recipe, as ``fairssl run`` does.
 
     Models that the output folder already holds are not trained again. The recipe
     of a summary is always run whole, on one core, into ``runs/RECIPE`` by default;
-    it has no use for `scale`, `device`, `jobs` or `scheduler`.
+    it has no use for `scale`, `device`, `jobs`, `scheduler`, `seeds` or `only`.
 
     Parameters
     ----------
@@ -174,6 +190,15 @@ def run(
         The address of a Dask scheduler, whose workers then train the models.
     encoding
         The code page of the recipe and of its table of texts, if they are not Unicode.
+    seeds
+        A list, in place of the recipe's. A count takes that many of the recipe's own,
+        and goes on counting if it has too few.
+    only
+        Run part of the recipe: the experiments with this ``method``, ``n_labeled`` or
+        ``treatment``, as in ``{"method": "uda", "n_labeled": [250, 500]}``.
+    drive
+        In Colab, whose disk is deleted at a disconnect, mount Google Drive and put `out`
+        in its folder ``fairssl``. Anywhere else it changes nothing.
 
     Returns
     -------
@@ -189,15 +214,32 @@ def run(
     """
     chosen, name = read_recipe(recipe, encoding), Path(recipe).stem
     if isinstance(chosen, Summary):
-        return run_summary(chosen, Path(out or Path("runs", name)).expanduser(), progress)
+        return run_summary(chosen, folder_of(out or Path("runs", name), drive), progress)
 
     from fairssl.experiments.running import run_experiment
 
+    chosen = chosen if seeds is None else with_seeds(chosen, seeds)
+    chosen = chosen if only is None else part_of(chosen, only)
     chosen = chosen if scale is None else chosen.model_copy(update={"scale": scale})
-    folder = Path(out or Path("runs", f"{name}-{chosen.scale}")).expanduser()
+    folder = folder_of(out or Path("runs", f"{name}-{chosen.scale}"), drive)
     return run_experiment(
         chosen, folder, Path, device=device, jobs=jobs, scheduler=scheduler, progress=progress
     )
+
+
+def folder_of(out: str | Path, drive: bool) -> Path:
+    """Where a record goes. If that is Google Drive, Colab first asks the reader's permission."""
+    folder = Path(out).expanduser()
+    if not (drive and "google.colab" in sys.modules):
+        return folder
+    try:
+        import_module("google.colab.drive").mount(str(DRIVE))
+    except Exception as error:  # a refusal, a closed window and a timeout each have their own
+        raise InputError(
+            f"Cannot mount Google Drive ({shortened(error, 120)}). Try again and allow it, or "
+            "untick `drive` and lose the run if Colab disconnects."
+        ) from None
+    return DRIVE / "MyDrive" / "fairssl" / folder
 
 
 def run_summary(recipe: Summary, folder: Path, progress: bool) -> Path:

@@ -13,7 +13,7 @@ from pydantic import Field, ValidationError
 
 from fairssl.datasets import BUILT_IN
 from fairssl.datasets.splits import Budget, total
-from fairssl.errors import InputError, unknown_name
+from fairssl.errors import InputError, check_names, unknown_name
 from fairssl.experiments.summaries import SUMMARIES, SimpleClassifiers, Summary
 from fairssl.settings import NESTED, RECIPE_FORMAT, Alternative, Strict
 from fairssl.tables.delimited import decode
@@ -173,6 +173,33 @@ def make_recipe(values: Mapping[str, Any]) -> Recipe:
     experiments = [experiment for grid in recipe.grids for experiment in check_grid(grid)]
     refuse_repeats("The recipe", experiments)  # a table tells them apart by these alone
     return recipe
+
+
+def with_seeds(recipe: Recipe, seeds: object) -> Recipe:
+    """The recipe with a list of other seeds, or with a count of its own and those after them."""
+    changed = make_recipe(recipe.model_dump() | {"seeds": seeds})
+    if isinstance(as_toml(seeds), list):
+        return changed
+    extended = recipe.seeds + [max(recipe.seeds) + 1 + each for each in changed.seeds]
+    return changed.model_copy(update={"seeds": extended[: len(changed.seeds)]})
+
+
+def part_of(recipe: Recipe, only: Mapping[str, Any]) -> Recipe:
+    """The recipe's experiments that have one of the values that `only` gives for each setting."""
+    keys = {"method": "methods", "n_labeled": "n_labeled", "treatment": "treatment"}
+    if not isinstance(only := as_toml(only), dict):
+        raise InputError('`only` names settings and their values, as in {"method": "uda"}.')
+    check_names("key of `only`", list(only), keys)
+    grids = [{key: getattr(grid, key) for key in Grid.model_fields} for grid in recipe.grids]
+    for setting, values in only.items():
+        key, values = keys[setting], values if isinstance(values, list) else [values]
+        value_of: Any = total if key == "n_labeled" else str
+        known = list(dict.fromkeys(value_of(each) for grid in grids for each in grid[key]))
+        if not values or any(value not in known for value in values):
+            raise InputError(f"`only` asks for {setting} {values!r:.60}, and there is {known}.")
+        grids = [grid | {key: [x for x in grid[key] if value_of(x) in values]} for grid in grids]
+        grids = [grid for grid in grids if grid[key]]
+    return make_recipe(recipe.model_dump() | grids[0] | {"also": grids[1:]})
 
 
 def make_summary(values: Mapping[str, Any]) -> Summary:

@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
-from tqdm import tqdm
 
-from fairssl.datasets import Dataset, load_dataset
+from fairssl.datasets import Dataset, as_dataset, load_dataset
 from fairssl.datasets.splits import total
 from fairssl.errors import InputError, TrainingError, shortened
 from fairssl.experiments.plan import (
@@ -21,8 +20,10 @@ from fairssl.experiments.plan import (
     roles_of,
     unused_settings,
 )
+from fairssl.experiments.progress import Bar, bar_for_cluster, bar_here
 from fairssl.experiments.recipes import Recipe
 from fairssl.experiments.records import (
+    find_index,
     fit_path,
     is_stored,
     read_examples,
@@ -39,7 +40,6 @@ from fairssl.experiments.workers import (
     train_on_cluster,
 )
 from fairssl.storage import locked
-from fairssl.training.checkpoints import Checkpoint
 from fairssl.training.checks import cautions, check_suits
 from fairssl.training.code_checksum import UNREAD
 from fairssl.training.devices import choose_device, device_name
@@ -58,7 +58,7 @@ def run_experiment(
     folder: Path,
     read: Callable[[Path], Result],
     *,
-    dataset: Dataset | None = None,
+    dataset: str | Path | Dataset | None = None,
     methods: Sequence[Method] = (),
     network: MakeNetwork | None = None,
     device: str = "auto",
@@ -79,7 +79,11 @@ def run_experiment(
     device = device_name(device)
     here = choose_device(device) if scheduler is None else None  # a cluster's workers choose
     roles = roles_of(recipe, methods)
-    if dataset is None:
+    if here and not find_index(folder):  # a record may be complete, and then needs no GPU
+        choose_device(device, recipe.scale)
+    if dataset is not None:
+        dataset = as_dataset(dataset)
+    else:
         # Reading takes minutes, so a mistake in the settings should show first.
         if recipe.encoder:
             resolve(recipe, recipe.preset or "features", roles=roles)
@@ -100,8 +104,10 @@ def run_experiment(
         if kept and (fit.checksums[part] or "").startswith(UNREAD)
     ]
     check_suits(fits, dataset)
-    untried = [fit for fit in fits if fit.has_own_code and not fit_path(folder, fit.key).exists()]
-    for fit in {(fit.role, fit.treatment): fit for fit in untried}.values():
+    untried = [fit for fit in fits if not fit_path(folder, fit.key).exists()]
+    if here and untried:
+        choose_device(device, recipe.scale)
+    for fit in {(fit.role, fit.treatment): fit for fit in untried if fit.has_own_code}.values():
         rehearse(fit, dataset, here or choose_device("cpu"))
     for note in dict.fromkeys(notes):
         warnings.warn(note, stacklevel=3)
@@ -113,25 +119,21 @@ def run_experiment(
         start_record(folder, written, dataset, [each.entry() for each in comparisons])
         examples = read_examples(folder)
         missing = [fit for fit in fits if not is_stored(folder, fit.key, examples)]
-        steps = sum(fit.steps for fit in missing)
-        if here is not None:
-            steps -= sum(Checkpoint(folder, fit, here).done for fit in missing)
-        # One plain-text bar, which terminals, JupyterLab and Colab all draw alike.
-        bar = tqdm(
-            desc=f"Training {len(missing)} models",
-            total=steps,
-            unit="step",
-            smoothing=0,
-            mininterval=1,
-            disable=not (progress and steps),
-        )
+        if not (progress and missing):
+            bar = Bar({})
+        elif here is None:
+            bar = bar_for_cluster(missing)
+        else:
+            bar = bar_here(missing, dataset, here, jobs, folder, kept)
         stack.enter_context(bar)
         if here is None:
-            ended = train_on_cluster(missing, dataset, device, folder, bar.update, client)
+            ended = train_on_cluster(
+                missing, dataset, device, recipe.scale, folder, bar.advance, client
+            )
         elif min(jobs, len(missing)) > 1:
-            ended = train_in_processes(missing, dataset, here, folder, bar.update, jobs)
+            ended = train_in_processes(missing, dataset, here, folder, bar.advance, jobs)
         else:
-            ended = train_in_turn(missing, dataset, here, folder, bar.update)
+            ended = train_in_turn(missing, dataset, here, folder, bar.advance)
         failures = store_all(stack.enter_context(closing(ended)), folder, examples, bar)
         bar.close()
 
@@ -155,7 +157,7 @@ def dataset_of(recipe: Recipe, device: str = "auto", progress: bool = True) -> D
 
 
 def store_all(
-    ended: Iterator[Ended], folder: Path, examples: dict[str, np.ndarray], bar: tqdm
+    ended: Iterator[Ended], folder: Path, examples: dict[str, np.ndarray], bar: Bar
 ) -> list[tuple[Fit, BaseException]]:
     """Store each fit at once, so that an interruption cannot lose it. Return those that failed."""
     failures = []

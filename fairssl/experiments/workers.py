@@ -9,9 +9,10 @@ import signal
 import threading
 import traceback
 import warnings
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,9 +25,9 @@ from fairssl.experiments.records import holds_data
 from fairssl.training.devices import choose_device
 from fairssl.training.fits import Fit
 from fairssl.training.fitting import train_and_test
-from fairssl.training.loop import Tick
 
 Ended = tuple[Fit, dict[str, np.ndarray] | BaseException]
+Advance = Callable[[Fit, int], None]  # told of the steps that a fit has taken since the last call
 
 _worker: dict[str, Any] = {}  # what a worker process was given when it started
 
@@ -35,12 +36,12 @@ _one_fit = threading.Lock()
 
 
 def train_in_turn(
-    fits: list[Fit], dataset: Dataset, device: torch.device, folder: Path, tick: Tick
+    fits: list[Fit], dataset: Dataset, device: torch.device, folder: Path, advance: Advance
 ) -> Generator[Ended, None, None]:
     """Train in this process."""
     for fit in fits:
         try:
-            yield fit, train_and_test(fit, dataset, device, folder, tick)
+            yield fit, train_and_test(fit, dataset, device, folder, partial(advance, fit))
         except Exception as error:
             # Its frames hold the failed model's memory, which the next model may need.
             traceback.clear_frames(error.__traceback__)
@@ -48,7 +49,12 @@ def train_in_turn(
 
 
 def train_in_processes(
-    fits: list[Fit], dataset: Dataset, device: torch.device, folder: Path, tick: Tick, jobs: int
+    fits: list[Fit],
+    dataset: Dataset,
+    device: torch.device,
+    folder: Path,
+    advance: Advance,
+    jobs: int,
 ) -> Generator[Ended, None, None]:
     """Train in `jobs` other processes."""
     # A forked process can inherit a locked thread pool or a CUDA context.
@@ -61,7 +67,7 @@ def train_in_processes(
         return ProcessPoolExecutor(1, context, _start_worker, (job, steps, stopped))
 
     pools = [new_pool(job) for job in range(min(jobs, len(fits)))]
-    waiting, idle, reported = fits[::-1], list(range(len(pools))), 0
+    waiting, idle, reported = fits[::-1], list(range(len(pools))), [0] * jobs
     running: dict[Future, tuple[int, Fit]] = {}
     try:
         while waiting or running:
@@ -69,8 +75,9 @@ def train_in_processes(
                 job, fit = idle.pop(), waiting.pop()
                 running[pools[job].submit(_work, fit, dataset, device, folder)] = job, fit
             ended = wait(running, timeout=1, return_when=FIRST_COMPLETED).done
-            tick(news := sum(steps) - reported)
-            reported += news
+            for job, fit in running.values():
+                advance(fit, news := steps[job] - reported[job])
+                reported[job] += news
             for task in ended:
                 job, fit = running.pop(task)
                 if isinstance(task.exception(), BrokenProcessPool):
@@ -125,7 +132,13 @@ def connect(address: str) -> Any:
 
 
 def train_on_cluster(
-    fits: list[Fit], dataset: Dataset, device: str, folder: Path, tick: Tick, client: Any
+    fits: list[Fit],
+    dataset: Dataset,
+    device: str,
+    scale: str,
+    folder: Path,
+    advance: Advance,
+    client: Any,
 ) -> Generator[Ended, None, None]:
     """Yield each fit as it ends. Dask gives a lost worker's fit to another."""
     from dask import delayed
@@ -141,12 +154,14 @@ def train_on_cluster(
         warnings.filterwarnings("ignore", "Sending large graph")
         data = client.compute(delayed(lambda: dataset)())
     tasks = {
-        client.submit(_work_on_cluster, fit, data, device, folder.absolute(), pure=False): fit
+        client.submit(
+            _work_on_cluster, fit, data, device, scale, folder.absolute(), pure=False
+        ): fit
         for fit in fits
     }
     for task in as_completed(tasks, loop=client.loop):
         fit = tasks[task]
-        tick(fit.steps)
+        advance(fit, fit.steps)
         try:
             yield fit, task.result()
         except Exception as error:
@@ -154,9 +169,11 @@ def train_on_cluster(
 
 
 def _work_on_cluster(
-    fit: Fit, dataset: Dataset, device: str, folder: Path
+    fit: Fit, dataset: Dataset, device: str, scale: str, folder: Path
 ) -> dict[str, np.ndarray]:
     # A worker that cannot see the record's folder does without checkpoints.
     shared = holds_data(folder, dataset.fingerprint())
     with _one_fit:
-        return train_and_test(fit, dataset, choose_device(device), folder if shared else None)
+        return train_and_test(
+            fit, dataset, choose_device(device, scale), folder if shared else None
+        )

@@ -42,10 +42,15 @@ class Fit:
     network: MakeNetwork | None = None
     checksums: dict[str, Any] = field(default_factory=dict)
 
+    @cached_property
+    def own_steps(self) -> int:
+        """The training steps of all its trials."""
+        return self.settings.steps * len(self.trials)
+
     @property
     def steps(self) -> int:
-        """All the training steps that it takes, its teacher's included."""
-        return self.settings.steps * len(self.trials) + (self.teacher.steps if self.teacher else 0)
+        """All the training steps that it takes: any teacher's, and then its own."""
+        return self.own_steps + (self.teacher.steps if self.teacher else 0)
 
     @property
     def trials(self) -> list["Fit"]:

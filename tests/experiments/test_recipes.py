@@ -17,9 +17,11 @@ from fairssl.experiments.plan import (
 from fairssl.experiments.recipes import (
     find_recipe,
     make_recipe,
+    part_of,
     read_recipe,
     read_toml,
     shipped_names,
+    with_seeds,
 )
 from tests.helpers import BRIEF, fits_by_role
 
@@ -216,3 +218,36 @@ def test_further_grids_have_their_own_budgets_and_share_what_they_can():
 def test_a_bad_further_grid_is_refused(table, message):
     with pytest.raises(InputError, match=message):
         roles_of(with_more(table))
+
+
+@pytest.mark.parametrize(
+    ("seeds", "expected"), [(1, [5]), (7, [5, 6, 7, 8, 9, 10, 11]), ([0, 3], [0, 3])]
+)
+def test_a_count_of_seeds_starts_with_the_recipe_s_own(seeds, expected):
+    assert with_seeds(read_recipe("cifar10-mitigation"), seeds).seeds == expected
+
+
+def test_a_part_of_a_recipe_has_the_same_models_as_the_whole():
+    def entries(recipe):
+        return [each.entry() for each in plan(recipe, resolve(recipe, "features"))]
+
+    whole = with_seeds(read_recipe("cifar100-features-mitigation"), 1)
+    part = part_of(whole, {"method": ["uda", "labels-only"], "n_labeled": 600})
+    wanted = [x for x in entries(whole) if x["method"] != "mixmatch" and x["n_labeled"] == 600]
+    assert entries(part) == wanted and len(wanted) == 4
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"seeds": 0}, "count from 1"),
+        ({"seeds": "2"}, "`seeds` cannot be"),
+        ({"only": "uda"}, "names settings"),
+        ({"only": {"methods": "uda"}}, "'method'"),
+        ({"only": {"n_labeled": 40}}, r"there is \[250, 500\]"),
+        ({"only": {"method": []}}, "there is"),
+    ],
+)
+def test_seeds_and_parts_that_a_recipe_cannot_have(options, message):
+    with pytest.raises(InputError, match=message):
+        run("cifar10", **options)

@@ -8,6 +8,7 @@ import threading
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ from distributed import Client, LocalCluster
 import fairssl
 from fairssl import InputError, load_record
 from fairssl.cli import main
+from fairssl.experiments.progress import in_words
 from fairssl.experiments.record_tables import PARTS
 from fairssl.experiments.records import is_stored, read_examples, read_fit
 from fairssl.training import checkpoints, devices, fitting
@@ -75,6 +77,8 @@ def steps(monkeypatch):
 
     monkeypatch.setattr(Learner, "descend", counted)
     monkeypatch.setattr(checkpoints, "INTERVAL", 0)
+    # The forecast takes steps of its own. In its place, each step is said to take six seconds.
+    monkeypatch.setattr("fairssl.experiments.progress.seconds_of", lambda fit, *_: 6 * BRIEF)
     return Steps
 
 
@@ -101,8 +105,31 @@ def test_an_interrupted_run_continues_from_its_checkpoint(steps, undisturbed, ca
     interrupt(steps, stop)
     run()
     assert steps.taken == left
-    assert f"{left}/{left}" in capsys.readouterr().err.splitlines()[-1]
+    *_, notice, bar = capsys.readouterr().err.rstrip().split("\n")
+    assert f"about {in_words(6 * left)} on" in notice and "100%" in bar.split("\r")[-1]
     undisturbed()
+
+
+def test_in_colab_a_run_on_drive_outlives_the_machine_s_disk(steps, tmp_path, monkeypatch):
+    def run_on(machine):
+        (tmp_path / machine).mkdir()
+        monkeypatch.chdir(tmp_path / machine)
+        return fairssl.run(write_recipe("."), device="cpu", drive=True)
+
+    drive = SimpleNamespace(mount=lambda _: 1 / 0)
+    monkeypatch.setattr("fairssl.experiments.interface.DRIVE", tmp_path / "drive")
+    assert run_on("laptop") == Path("runs/recipe-40-quick")
+    for name in ("google.colab", "google.colab.drive"):
+        monkeypatch.setitem(sys.modules, name, drive)
+    with pytest.raises(InputError, match="Cannot mount Google Drive"):
+        run_on("refused")
+
+    drive.mount, steps.taken, steps.stop = lambda at: Path(at).mkdir(exist_ok=True), 0, 105
+    with pytest.raises(KeyboardInterrupt):
+        run_on("first")
+    steps.taken, steps.stop = 0, None
+    assert run_on("second") == tmp_path / "drive/MyDrive/fairssl/runs/recipe-40-quick"
+    assert steps.taken == 100
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,112 @@
+"""What a run will cost, and how much of it is left."""
+
+import os
+import sys
+from itertools import chain, islice, repeat, starmap
+from pathlib import Path
+from typing import Any
+
+import torch
+from tqdm import tqdm
+
+from fairssl.datasets import Dataset
+from fairssl.errors import printable
+from fairssl.settings import Training
+from fairssl.training.checkpoints import Checkpoint
+from fairssl.training.fits import Fit
+from fairssl.training.fitting import hardware
+from fairssl.training.timing import seconds_of
+
+SECOND = 10**9  # the bar counts in whole nanoseconds of forecast time
+MINUTE = 60
+
+Stages = list[tuple[int, int]]  # what a step costs, and how many such steps follow each other
+
+
+class Bar(tqdm):
+    """One plain-text bar, which terminals, JupyterLab and Colab all draw alike.
+
+    Parameters
+    ----------
+    left
+        By each fit's key, what each of the steps that it has yet to take will cost.
+    head_start
+        If the costs are a forecast, the seconds of the run that it counts for. The run's
+        own pace soon outweighs it.
+    """
+
+    def __init__(self, left: dict[str, Stages], head_start: int = 0) -> None:
+        self.head_start = head_start
+        self.costs = {key: chain(*starmap(repeat, stages)) for key, stages in left.items()}
+        super().__init__(
+            desc=f"Training {len(left)} model{'s' * (len(left) != 1)}",
+            total=cost_of(left),
+            bar_format="{l_bar}{bar}| {elapsed} gone, {remaining} left{postfix}",
+            mininterval=1,
+            miniters=1,
+            disable=not left,
+        )
+
+    def advance(self, fit: Fit, steps: int) -> None:
+        """Count some steps of a fit."""
+        self.update(sum(islice(self.costs.get(fit.key, []), steps)))
+
+    @property
+    def format_dict(self) -> dict[str, Any]:
+        """What tqdm draws the bar from. It divides what is left by this rate."""
+        values = super().format_dict
+        seconds = values["elapsed"] + self.head_start
+        return values | {"rate": seconds and (self.n + self.head_start * SECOND) / seconds}
+
+
+def cost_of(left: dict[str, Stages]) -> int:
+    """Add up all the steps of all the fits."""
+    return sum(cost * steps for stages in left.values() for cost, steps in stages)
+
+
+def bar_here(
+    fits: list[Fit], dataset: Dataset, device: torch.device, jobs: int, folder: Path, kept: bool
+) -> Bar:
+    """Say how long some fits will take on this machine, and start their bar."""
+    at_once = min(jobs, len(fits), os.cpu_count() or 1) if device.type == "cpu" else 1
+    costs: dict[str, int] = {}  # the fits of one role differ only in their data and treatment
+    left: dict[str, Stages] = {}
+    for fit in fits:
+        left[fit.key], done = [], Checkpoint(folder, fit, device).done
+        for part in filter(None, [fit.teacher, fit]):
+            if part.role not in costs:
+                costs[part.role] = 1 + int(SECOND * step_seconds(part, dataset, device) / at_once)
+            left[fit.key].append((costs[part.role], max(part.own_steps - done, 0)))
+            done = max(done - part.own_steps, 0)
+    if (seconds := cost_of(left) / SECOND) >= MINUTE:
+        sequel = "Give `out`, or a run that is stopped has to start again."
+        if kept:
+            sequel = f"If it is stopped, run it again: it goes on from {printable(folder)}."
+        notice = f"This will take about {in_words(seconds)} on {hardware(device)}. {sequel}"
+        print(notice, file=sys.stderr, flush=True)
+    return Bar(left, head_start=MINUTE)
+
+
+def bar_for_cluster(fits: list[Fit]) -> Bar:
+    """A cluster's devices cannot be timed from here, so a step costs the examples in it."""
+
+    def examples(settings: Training) -> int:
+        return settings.batch_size + getattr(settings, "unlabeled_batch_size", 0)
+
+    return Bar({fit.key: [(examples(fit.settings), fit.steps)] for fit in fits})
+
+
+def step_seconds(fit: Fit, dataset: Dataset, device: torch.device) -> float:
+    """The time of one of a fit's own steps, with its share of the evaluations."""
+    try:
+        return seconds_of(fit, dataset, device) / fit.own_steps
+    except Exception:  # it will fail as soon in the run, which names it and goes on
+        return 0
+
+
+def in_words(seconds: float) -> str:
+    """Round a time as one would say it."""
+    minutes = seconds / MINUTE
+    if minutes < 100:
+        return "a minute" if minutes < 1.5 else f"{minutes:.0f} minutes"
+    return f"{minutes / 60:.0f} hours" if minutes < 48 * 60 else f"{minutes / 1440:.0f} days"
