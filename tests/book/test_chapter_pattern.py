@@ -10,6 +10,8 @@ import pytest
 from IPython.core.inputtransformer2 import TransformerManager
 
 from fairssl import exercises
+from fairssl.experiments.plan import read_preset
+from fairssl.experiments.recipes import Recipe, read_recipe
 from tests.interface import MODULES
 from tools.book import CHAPTERS, ROOT
 from tools.repository import has_tag, of_type
@@ -47,12 +49,28 @@ def test_it_is_listed_valid_and_stored_without_outputs(chapter, cells):
     assert not any(cell.outputs or cell.execution_count for cell in of_type(cells, "code"))
 
 
-def test_set_up_and_parameters_come_first_and_are_the_same_everywhere(cells):
+def parameters(cells):
+    exec(tagged(cells, "parameters")[0].source, names := {})
+    return {name: value for name, value in names.items() if name != "__builtins__"}
+
+
+def test_set_up_and_parameters_come_first(cells):
     assert of_type(cells, "code")[:2] == tagged(cells, "setup") + tagged(cells, "parameters")
-    for tag in ("setup", "parameters", "record"):
-        (cell,), (model,) = tagged(cells, tag), tagged(read(CHAPTERS[0]), tag)
-        recipe = 'dataset = "[\\w-]+"|"quick"|"laptop"'
-        assert re.sub(recipe, "", cell.source) == re.sub(recipe, "", model.source)
+    assert tagged(cells, "setup")[0].source == tagged(read(CHAPTERS[0]), "setup")[0].source
+
+
+def test_a_chapter_that_trains_has_a_form_and_asks_for_a_gpu(chapter, cells):
+    recipe = read_recipe(parameters(cells)["dataset"])
+    form = dict(
+        re.findall(r"(?m)^(\w+) = .+  # @param (.+)", tagged(cells, "parameters")[0].source)
+    )
+    asks = nbformat.read(chapter, as_version=4).metadata.get("accelerator") == "GPU"
+    assert asks == isinstance(recipe, Recipe)
+    assert list(form) == ["retrain", *["scale", "seeds", "drive"] * asks]
+    if asks:
+        scales = read_preset("photos" if recipe.dataset == "cifar10" else "features")
+        assert set(ast.literal_eval(form["scale"])) == set(scales) - {"paper"}
+        assert parameters(cells)["scale"] == recipe.scale
 
 
 def test_set_up_installs_only_what_is_missing(monkeypatch):
@@ -74,21 +92,19 @@ def test_set_up_installs_only_what_is_missing(monkeypatch):
     assert commands == ["pip install --quiet git+{repository}"]
 
 
-@pytest.mark.parametrize(
-    ("changes", "record"),
-    [
-        ({}, "cifar10-pooled"),
-        ({"retrain": True}, "trained cifar10-pooled at laptop"),
-        ({"scale": "gpu", "dataset": "cifar100"}, "trained cifar100 at gpu"),
-    ],
-)
-def test_the_parameters_switch_to_training(changes, record):
-    cells = read(CHAPTERS[0])
-    names = {"fairssl": SimpleNamespace(run=lambda name, scale: f"trained {name} at {scale}")}
-    exec(tagged(cells, "parameters")[0].source, names)
-    names |= changes
-    exec(tagged(cells, "record")[0].source, names)
-    assert names["record"] == record
+def test_the_parameters_train_one_recipe_and_no_other(cells):
+    def record(**changes):
+        names = parameters(cells) | changes
+        names["fairssl"] = SimpleNamespace(run=lambda name, **options: (name, options))
+        exec(tagged(cells, "record")[0].source, names)
+        return names["record"]
+
+    assert sum(cell.source.count("fairssl.run(") for cell in of_type(cells, "code")) == 1
+    assert record() == record(retrain=True)[0] == parameters(cells)["dataset"]
+    if "scale" in parameters(cells):
+        name, options = record(dataset="cifar100", scale="gpu", seeds=2)
+        assert name == "cifar100"
+        assert options.items() >= {"scale": "gpu", "seeds": 2, "drive": True}.items()
 
 
 def test_its_markdown_renders_outside_the_book(cells):
