@@ -2,7 +2,7 @@
 PYTHON ?= python3
 VENV_PYTHON = .venv/bin/python
 
-.PHONY: book course publish test quick lab
+.PHONY: book course publish test quick gpu-check lab
 
 book: .venv/installed
 	$(VENV_PYTHON) -m tools.book
@@ -18,6 +18,9 @@ test: .venv/installed
 
 quick: .venv/installed
 	$(VENV_PYTHON) -m tools.check --quick
+
+gpu-check: .venv/installed
+	$(VENV_PYTHON) -m benchmarks.gpu
 
 lab: .venv/installed
 	$(VENV_PYTHON) -m jupyterlab notebooks

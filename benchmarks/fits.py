@@ -7,11 +7,16 @@ from fairssl.experiments.recipes import make_recipe
 from fairssl.training.fits import Fit
 
 
-def cifar10_fits(scale: str) -> dict[str, Fit]:
-    """The models of CIFAR-10 with 250 labels and seed 0, by role."""
-    values = {"dataset": "cifar10", "methods": ["mixmatch", "uda"], "n_labeled": 250, "seeds": 1}
+def fits_of(preset: str, scale: str, methods: list[str]) -> dict[str, Fit]:
+    """A preset's models with 250 labels and seed 0, by role."""
+    values = {"dataset": "any", "methods": methods, "n_labeled": 250, "seeds": 1}
     recipe = make_recipe(values | {"scale": scale})
-    return {fit.role: fit for fit in distinct_fits(plan(recipe, resolve(recipe, "photos")))}
+    return {fit.role: fit for fit in distinct_fits(plan(recipe, resolve(recipe, preset)))}
+
+
+def cifar10_fits(scale: str) -> dict[str, Fit]:
+    """The models of the CIFAR-10 records."""
+    return fits_of("photos", scale, ["mixmatch", "uda"])
 
 
 def changed(fit: Fit, **changes: object) -> Fit:

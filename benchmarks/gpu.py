@@ -1,63 +1,105 @@
-"""How fast and how well the `gpu` scale trains on CIFAR-10 with 250 labels.
+"""Check a GPU: run its tests, compare each method's first steps with the CPU's, and time a step.
 
-python -m benchmarks.gpu [MODEL ...]
+python -m benchmarks.gpu [--device DEVICE]
+
+It downloads nothing. With ``--device cpu`` it is only a rehearsal of itself.
 """
 
+import argparse
+import subprocess
 import sys
 import time
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
 
+import numpy as np
 import torch
 
-from benchmarks.fits import changed, cifar10_fits
-from fairssl import Dataset, load_dataset
+from benchmarks.fits import changed, cifar10_fits, fits_of
+from fairssl import Dataset, InputError, from_arrays, load_dataset
+from fairssl.datasets.teachers import with_teacher
+from fairssl.training.devices import choose_device, precision_of
 from fairssl.training.fits import Fit
-from fairssl.training.fitting import hardware, train_and_test, train_fit
+from fairssl.training.fitting import hardware
+from fairssl.training.timing import seconds_of, train_briefly
 
-WARM_UP, TIMED = 20, 100  # steps
-
-
-def step_seconds(fit: Fit, dataset: Dataset, **changes: object) -> float:
-    """Time a step, once compilation and the first allocations are over."""
-    steps, times = [0], []
-
-    def tick(count: int) -> None:
-        steps[0] += count
-        if steps[0] in (WARM_UP, WARM_UP + TIMED):
-            torch.cuda.synchronize()
-            times.append(time.perf_counter())
-
-    train_fit(changed(fit, steps=WARM_UP + TIMED, evaluations=1, **changes), dataset, "cuda", tick)
-    return (times[1] - times[0]) / TIMED
+ROOT = Path(__file__).resolve().parents[1]
+STEPS = 4
+# Two unrelated moves of one length are 1.4 lengths apart. Rounding alone stays far below that.
+LARGEST_GAP = 0.5
 
 
-def main() -> None:
-    """Print the tables of the book's page on performance."""
-    if not torch.cuda.is_available():
-        sys.exit("This benchmark needs a CUDA device.")
-    device, dataset = torch.device("cuda"), load_dataset("cifar10")
-    fits, published = cifar10_fits("gpu"), cifar10_fits("paper")
-    print(hardware(device), "with PyTorch", torch.__version__)
+def made_up_photos() -> Dataset:
+    """Noise in the shape of CIFAR-10, with held-out parts as large as its own."""
+    labels = np.arange(1000) % 10
+    pixels = np.random.default_rng(0).integers(0, 128, (1000, 32, 32, 3), dtype=np.uint8)
+    pixels[np.arange(1000), 3 * labels] += 127  # a bright row gives the class away
+    dataset = from_arrays(pixels, labels)
+    validation, test = np.resize(dataset.validation, 5000), np.resize(dataset.test, 10_000)
+    return replace(dataset, validation=validation, test=test)
 
-    for name, fit, changes in [
-        ("gpu scale, MixMatch, 32 bits", fits["mixmatch"], {"mixed_precision": False}),
-        ("gpu scale, MixMatch", fits["mixmatch"], {}),
-        ("gpu scale, MixMatch, compiled", fits["mixmatch"], {"compile": True}),
-        ("gpu scale, UDA", fits["uda"], {}),
-        ("paper scale, MixMatch", published["mixmatch"], {}),
-        ("paper scale, UDA", published["uda"], {}),
+
+def every_method(photos: Dataset) -> Iterator[tuple[str, Fit, Dataset]]:
+    """Each model of each kind of input, with settings that need no pretrained model."""
+    vectors = load_dataset("synthetic")
+    vectors = with_teacher(vectors, np.eye(2)[vectors.labels])
+    for preset, scale, dataset, own in [
+        ("photos", "gpu", photos, ["mixmatch"]),
+        ("text", "quick", load_dataset("synthetic-text"), ["mixtext"]),
+        ("features", "laptop", vectors, ["mixmatch", "distillation"]),
     ]:
-        seconds = step_seconds(fit, dataset, **changes)
-        minutes = seconds * fit.steps / 60
-        print(f"{name}: {1000 * seconds:.1f} ms a step, {minutes:.1f} min a model", flush=True)
+        for fit in fits_of(preset, scale, ["self-training", "uda", "fixmatch", *own]).values():
+            if fit.role != "ideal":
+                yield preset, fit, dataset
 
-    for role in sys.argv[1:] or ["baseline", "mixmatch", "uda", "ideal"]:
-        started = time.perf_counter()
-        arrays = train_and_test(fits[role], dataset, device, None)
-        accuracy = (arrays["predictions"] == dataset.labels[dataset.test]).mean()
-        print(f"{role}: {accuracy:.1%} in {time.perf_counter() - started:.0f} s")
-        history = arrays["correct"].sum(axis=1) / len(dataset.validation)
-        print("  validation:", *(f"{100 * each:.0f}" for each in history), flush=True)
+
+def gaps(fit: Fit, dataset: Dataset, device: torch.device) -> list[float]:
+    """How far a few steps end from the CPU's, in 32 bits and mixed, as a share of the way gone."""
+
+    def weights(device: torch.device, steps: int = STEPS, **changes: object) -> torch.Tensor:
+        own = changed(fit, **{"mixed_precision": False, "average": 0.0} | changes)
+        model = train_briefly(own, dataset, device, steps)
+        return torch.cat([each.flatten() for each in model.parameters()]).cpu()
+
+    cpu = torch.device("cpu")
+    start, end = weights(cpu, 1, learning_rate=1e-20), weights(cpu)
+    ends = [weights(device, mixed_precision=mixed) for mixed in (False, True)]
+    return [float((each - end).norm() / (end - start).norm()) for each in ends]
+
+
+def main() -> int:
+    """Print the report, and fail if a test or a comparison did."""
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("--device", default="auto")
+    started = time.perf_counter()
+    try:
+        device = choose_device(parser.parse_args().device, "gpu")
+    except InputError as error:
+        sys.exit(str(error))
+    options = ["-m", "gpu", "--quiet", "--tb=short", "tests/training/test_gpu.py"]
+    tested = subprocess.call([sys.executable, "-m", "pytest", *options], cwd=ROOT) == 0
+
+    print(f"\n{hardware(device)}, PyTorch {torch.__version__}, {precision_of(device, True)}")
+    print(f"\nGap to the CPU after {STEPS} steps, which must be below {LARGEST_GAP}")
+    print(f"{'':<24}{'32 bits':>8}{'mixed':>8}")
+    photos, agreed = made_up_photos(), True
+    for preset, fit, dataset in every_method(photos):
+        full, mixed = gaps(fit, dataset, device)
+        agreed &= full < LARGEST_GAP and mixed < LARGEST_GAP
+        print(f"{f'{preset}, {fit.role}':<24}{full:>8.3f}{mixed:>8.3f}", flush=True)
+
+    print("\nCIFAR-10 at the gpu scale, evaluations included")
+    for role, fit in cifar10_fits("gpu").items():
+        seconds = seconds_of(fit, photos, device)
+        print(f"{role:<10}{1000 * seconds / fit.steps:>7.1f} ms a step{seconds / 60:>7.1f} minutes")
+
+    verdict = {True: "passed", False: "FAILED"}
+    tests = "were skipped" if device.type == "cpu" and tested else verdict[tested]
+    print(f"\nThe tests {tests}, and the comparison {verdict[agreed]}.", end=" ")
+    print(f"That took {(time.perf_counter() - started) / 60:.1f} minutes.")
+    return 0 if tested and agreed else 1
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
