@@ -12,11 +12,11 @@ dependencies:
   - pillow>=10
   - platformdirs>=3
   - pooch>=1.8
-  - pyarrow>=14.0.1
+  - pyarrow>=15
   - pydantic>=2.6
   - pytorch>=2.6
   - scikit-learn>=1.4
-  - scipy>=1.11
+  - scipy>=1.12
   - seaborn>=0.13
   - torchvision>=0.21
   - tqdm>=4.66
