@@ -71,6 +71,9 @@ def test_a_chapter_that_trains_has_a_form_and_asks_for_a_gpu(chapter, cells):
         scales = read_preset("photos" if recipe.dataset == "cifar10" else "features")
         assert set(ast.literal_eval(form["scale"])) == set(scales) - {"paper"}
         assert parameters(cells)["scale"] == recipe.scale
+        # One seed is the cheapest, but `changes_from` compares treatments over seeds.
+        compares = any("changes_from(" in cell.source for cell in of_type(cells, "code"))
+        assert parameters(cells)["seeds"] >= 1 + compares
 
 
 def test_set_up_installs_only_what_is_missing(monkeypatch):
