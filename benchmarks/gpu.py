@@ -26,7 +26,7 @@ from fairssl.training.timing import seconds_of, train_briefly
 
 ROOT = Path(__file__).resolve().parents[1]
 STEPS = 4
-# Two unrelated moves of one length are 1.4 lengths apart. Rounding alone stays far below that.
+# Two unrelated moves of one length are 1.4 lengths apart. Rounding convolutions to 16 bits gives 0.2.
 LARGEST_GAP = 0.5
 
 
@@ -54,18 +54,20 @@ def every_method(photos: Dataset) -> Iterator[tuple[str, Fit, Dataset]]:
                 yield preset, fit, dataset
 
 
-def gaps(fit: Fit, dataset: Dataset, device: torch.device) -> list[float]:
-    """How far a few steps end from the CPU's, in 32 bits and mixed, as a share of the way gone."""
+def gap(fit: Fit, dataset: Dataset, device: torch.device) -> float:
+    """How far from the CPU's weights a few steps end, as a share of how far those moved.
 
-    def weights(device: torch.device, steps: int = STEPS, **changes: object) -> torch.Tensor:
-        own = changed(fit, **{"mixed_precision": False, "average": 0.0} | changes)
+    It computes in 32 bits, since float16 skips its first steps to find a scale for the loss.
+    """
+
+    def weights(device: torch.device, steps: int, **changes: object) -> torch.Tensor:
+        own = changed(fit, mixed_precision=False, average=0.0, **changes)
         model = train_briefly(own, dataset, device, steps)
         return torch.cat([each.flatten() for each in model.parameters()]).cpu()
 
     cpu = torch.device("cpu")
-    start, end = weights(cpu, 1, learning_rate=1e-20), weights(cpu)
-    ends = [weights(device, mixed_precision=mixed) for mixed in (False, True)]
-    return [float((each - end).norm() / (end - start).norm()) for each in ends]
+    start, end = weights(cpu, 1, learning_rate=1e-20), weights(cpu, STEPS)
+    return float((weights(device, STEPS) - end).norm() / (end - start).norm())
 
 
 def main() -> int:
@@ -82,12 +84,11 @@ def main() -> int:
 
     print(f"\n{hardware(device)}, PyTorch {torch.__version__}, {precision_of(device, True)}")
     print(f"\nGap to the CPU after {STEPS} steps, which must be below {LARGEST_GAP}")
-    print(f"{'':<24}{'32 bits':>8}{'mixed':>8}")
     photos, agreed = made_up_photos(), True
     for preset, fit, dataset in every_method(photos):
-        full, mixed = gaps(fit, dataset, device)
-        agreed &= full < LARGEST_GAP and mixed < LARGEST_GAP
-        print(f"{f'{preset}, {fit.role}':<24}{full:>8.3f}{mixed:>8.3f}", flush=True)
+        found = gap(fit, dataset, device)
+        agreed &= found < LARGEST_GAP
+        print(f"{preset:<10}{fit.role:<15}{found:.3f}", flush=True)
 
     print("\nCIFAR-10 at the gpu scale, evaluations included")
     for role, fit in cifar10_fits("gpu").items():

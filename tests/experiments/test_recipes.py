@@ -153,8 +153,9 @@ def test_the_data_choose_the_preset(channels, classes, preset):
     assert default_preset(from_arrays(images, np.arange(220) % classes)) == preset
 
 
-def test_a_preset_keeps_what_it_does_not_change_of_the_one_that_it_extends():
-    recipe = make_recipe({"dataset": "any", "methods": "uda", "n_labeled": 30, "scale": "laptop"})
+@pytest.mark.parametrize("scale", ["laptop", "gpu"])
+def test_a_preset_keeps_what_it_does_not_change_of_the_one_that_it_extends(scale):
+    recipe = make_recipe({"dataset": "any", "methods": "uda", "n_labeled": 30, "scale": scale})
     few, many = resolve(recipe, "photos"), resolve(recipe, "photos-many-classes")
     assert [role for role in few if few[role] != many[role]] == ["uda"]
     assert (few["uda"].unlabeled_weight, many["uda"].unlabeled_weight) == (4, 1)
