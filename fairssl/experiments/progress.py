@@ -28,28 +28,32 @@ class Bar(tqdm):
 
     Parameters
     ----------
-    left
-        By each fit's key, what each of the steps that it has yet to take will cost.
+    stages
+        By each fit's key, what the steps that it has yet to take will cost.
+    at_once
+        How many fits train side by side.
     head_start
         If the costs are a forecast, the seconds of the run that it counts for. The run's
         own pace soon outweighs it.
     """
 
-    def __init__(self, left: dict[str, Stages], head_start: int = 0) -> None:
-        self.head_start = head_start
-        self.costs = {key: chain(*starmap(repeat, stages)) for key, stages in left.items()}
+    def __init__(self, stages: dict[str, Stages], at_once: int = 1, head_start: int = 0) -> None:
+        self.at_once, self.head_start, self.left = at_once, head_start, costs_of(stages)
+        self.costs = {key: chain(*starmap(repeat, own)) for key, own in stages.items()}
         super().__init__(
-            desc=f"Training {len(left)} model{'s' * (len(left) != 1)}",
-            total=cost_of(left),
+            desc=f"Training {len(stages)} model{'s' * (len(stages) != 1)}",
+            total=duration(self.left, at_once),
             bar_format="{l_bar}{bar}| {elapsed} gone, {remaining} left{postfix}",
             mininterval=1,
             miniters=1,
-            disable=not left,
+            disable=not stages,
         )
 
     def advance(self, fit: Fit, steps: int) -> None:
         """Count some steps of a fit."""
-        self.update(sum(islice(self.costs.get(fit.key, []), steps)))
+        if self.left:
+            self.left[fit.key] -= sum(islice(self.costs[fit.key], steps))
+            self.update(self.total - duration(self.left, self.at_once) - self.n)
 
     @property
     def format_dict(self) -> dict[str, Any]:
@@ -59,32 +63,37 @@ class Bar(tqdm):
         return values | {"rate": seconds and (self.n + self.head_start * SECOND) / seconds}
 
 
-def cost_of(left: dict[str, Stages]) -> int:
-    """Add up all the steps of all the fits."""
-    return sum(cost * steps for stages in left.values() for cost, steps in stages)
+def costs_of(stages: dict[str, Stages]) -> dict[str, int]:
+    """Add up each fit's steps."""
+    return {key: sum(cost * steps for cost, steps in own) for key, own in stages.items()}
+
+
+def duration(costs: dict[str, int], at_once: int) -> int:
+    """Jobs share the fits out, but cannot share the longest."""
+    return max(sum(costs.values()) // at_once, max(costs.values(), default=0))
 
 
 def bar_here(
     fits: list[Fit], dataset: Dataset, device: torch.device, jobs: int, folder: Path, kept: bool
 ) -> Bar:
     """Say how long some fits will take on this machine, and start their bar."""
-    at_once = min(jobs, len(fits), os.cpu_count() or 1) if device.type == "cpu" else 1
+    at_once = min(jobs, os.cpu_count() or 1) if device.type == "cpu" else 1
     costs: dict[str, int] = {}  # the fits of one role differ only in their data and treatment
     left: dict[str, Stages] = {}
     for fit in fits:
         left[fit.key], done = [], Checkpoint(folder, fit, device).done
         for part in filter(None, [fit.teacher, fit]):
             if part.role not in costs:
-                costs[part.role] = 1 + int(SECOND * step_seconds(part, dataset, device) / at_once)
+                costs[part.role] = 1 + int(SECOND * step_seconds(part, dataset, device))
             left[fit.key].append((costs[part.role], max(part.own_steps - done, 0)))
             done = max(done - part.own_steps, 0)
-    if (seconds := cost_of(left) / SECOND) >= MINUTE:
+    if (seconds := duration(costs_of(left), at_once) / SECOND) >= MINUTE:
         sequel = "Give `out`, or a run that is stopped has to start again."
         if kept:
             sequel = f"If it is stopped, run it again: it goes on from {printable(folder)}."
         notice = f"This will take about {in_words(seconds)} on {hardware(device)}. {sequel}"
         print(notice, file=sys.stderr, flush=True)
-    return Bar(left, head_start=MINUTE)
+    return Bar(left, at_once, head_start=MINUTE)
 
 
 def bar_for_cluster(fits: list[Fit]) -> Bar:

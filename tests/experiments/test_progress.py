@@ -59,6 +59,17 @@ def test_after_a_minute_the_pace_of_the_run_mends_a_forecast(clock, error):
     bar.close()
 
 
+def test_with_many_jobs_the_longest_model_sets_the_time_left(clock):
+    lengths = {"baseline": 100, "ideal": 200, "uda": 1000}
+    bar = Bar({key: [(SECOND, steps)] for key, steps in lengths.items()}, 4, head_start=60)
+    for second in range(1, 1000):
+        clock.now = second
+        for key in lengths:
+            bar.advance(SimpleNamespace(key=key), 1)
+        assert (bar.total - bar.n) / bar.format_dict["rate"] == pytest.approx(1000 - second)
+    bar.close()
+
+
 @pytest.mark.parametrize("name", ["digits", "remarks"])
 @pytest.mark.slow
 def test_the_forecast_changes_no_result(name, request):
