@@ -26,7 +26,7 @@ from fairssl.training.timing import seconds_of, train_briefly
 
 ROOT = Path(__file__).resolve().parents[1]
 STEPS = 4
-# Two unrelated moves of one length are 1.4 lengths apart. Rounding convolutions to 16 bits gives 0.2.
+# Two unrelated moves are 1.4 lengths apart. Rounding the convolutions to 16 bits gives 0.2.
 LARGEST_GAP = 0.5
 
 
