@@ -189,6 +189,14 @@ def test_the_page_on_records_quotes_them(name):
 
 
 @pytest.mark.slow
+def test_at_the_gpu_scale_the_gains_are_larger_and_as_uneven():
+    result = benefit_ratio(load_record("cifar10-gpu"), by="method")
+    laptop = benefit_ratio(load_record("cifar10-pooled"), by="method")
+    assert (result.overall["gain"] - laptop.overall["gain"] > 0).all()
+    assert (result.overall["trend_low"] > 0).all()
+    assert round(100 * result.by_group["gain"]["mixmatch", "cat"]) == -21
+
+
 def test_the_readme_quotes_the_record():
     assert "\n".join(readme_rows()) in (ROOT / "README.md").read_text("utf-8")
 
