@@ -53,11 +53,6 @@ def photos(count=120, side=16):
     return pixels, labels
 
 
-def brief_fits(kind, scale, **changes):
-    """A preset's models by role, each with a few steps."""
-    return fits_by_role(kind, scale=scale, **{scale: BRIEF | changes})
-
-
 def data_of(fit, dataset):
     """What a fit's training may read."""
     labeled, unlabeled = rows_of(fit, dataset)

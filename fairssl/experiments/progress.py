@@ -52,8 +52,11 @@ class Bar(tqdm):
     def advance(self, fit: Fit, steps: int) -> None:
         """Count some steps of a fit."""
         if self.left:
-            self.left[fit.key] -= sum(islice(self.costs[fit.key], steps))
-            self.update(self.total - duration(self.left, self.at_once) - self.n)
+            gained = sum(islice(self.costs[fit.key], steps))
+            self.left[fit.key] -= gained
+            if self.at_once > 1:  # jobs report once a second, which leaves time to look at all fits
+                gained = self.total - duration(self.left, self.at_once) - self.n
+            self.update(gained)
 
     @property
     def format_dict(self) -> dict[str, Any]:

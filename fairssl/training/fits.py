@@ -42,7 +42,7 @@ class Fit:
     network: MakeNetwork | None = None
     checksums: dict[str, Any] = field(default_factory=dict)
 
-    @cached_property
+    @property
     def own_steps(self) -> int:
         """The training steps of all its trials."""
         return self.settings.steps * len(self.trials)

@@ -20,7 +20,6 @@ from tests import tiny_models
 from tests.helpers import (
     BRIEF,
     brief_compare,
-    brief_fits,
     data_of,
     fits_by_role,
     same_weights,
@@ -34,7 +33,7 @@ ON_TEXT = ["baseline", "self-training", "mixtext", "uda"]
 
 
 def fit_with(role, scale="quick", **changes):
-    return brief_fits("text", scale, **changes)[role]
+    return fits_by_role("text", scale=scale, **{scale: BRIEF | changes})[role]
 
 
 def test_each_method_learns_and_the_table_names_identities():
