@@ -111,6 +111,26 @@ def as_numbers(values: Any, name: str, most: float = math.inf) -> list[float]:
     return [as_number(value, name, most) for value in values]
 
 
+def as_bounds(tolerance: Any, ratio: Any) -> tuple[float, float]:
+    """Check both kinds of bound. A tolerance of 1 holds nothing back, and nor does a ratio of 0."""
+    if tolerance is None:
+        tolerance = 0.0 if ratio is None else 1.0
+    least = 0.0 if ratio is None else as_number(ratio, "ratio", most=1)
+    return as_number(tolerance, "tolerance", most=1), least
+
+
+def as_costs(costs: Any) -> np.ndarray:
+    """Spell (false positive, false negative) out as the cost of each cell: TP, FN, FP and TN."""
+    if costs is None:
+        costs = 1, 1
+    if hasattr(costs, "keys") or len(pair := as_numbers(costs, "costs")) != 2 or not any(pair):
+        raise InputError(
+            "`costs` is two numbers in the order (false positive, false negative), and one must "
+            f"be above 0. It is not {shown(costs)}."
+        )
+    return np.array([0, pair[1], pair[0], 0])
+
+
 def as_random(random_state: Any) -> np.random.Generator:
     """Accept None, a seed, or either of NumPy's kinds of generator."""
     if isinstance(random_state, np.random.RandomState):

@@ -65,6 +65,16 @@ def gap(rates: Sequence[Rate], counts: np.ndarray) -> float:
     return float(max(found, default=np.nan))
 
 
+def least_ratio(rates: Sequence[Rate], counts: np.ndarray) -> float:
+    """The smallest ratio of one group's rate to another's. Rates that are all 0 are equal."""
+    found = []
+    for rate in rates:
+        values = rate.of(counts)
+        if len(values := values[~np.isnan(values)]) > 1:
+            found.append(values.min() / values.max() if values.max() > 0 else 1)
+    return float(min(found, default=np.nan))
+
+
 def interval(rates: Sequence[Rate], tensor: Tensor) -> tuple[float, float]:
     """Bound every difference at once, by Bonferroni's rule, and so bound the largest.
 

@@ -12,23 +12,24 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fairssl.errors import InputError, unknown_name
-from fairssl.fact.arguments import read_classes, read_groups, unclear_positive
+from fairssl.fact.arguments import as_bounds, as_costs, read_classes, read_groups, unclear_positive
 from fairssl.fact.definitions import EITHER_WAY, Names, Pair, short_names
 from fairssl.fact.estimators import Response, fitted, folds_of, out_of_fold, trained
-from fairssl.fact.measuring import gaps_of
+from fairssl.fact.measuring import gaps_of, least_ratio
 from fairssl.fact.rules import Coins, chances, rules_for
-from fairssl.fact.solution import cautions
+from fairssl.fact.solution import by_definition, cautions
 from fairssl.fact.solving import solve
 from fairssl.fact.tensor import Tensor, of_rows
 from fairssl.tables.arguments import (
     as_column,
-    as_number,
     check_order,
     evident_positive,
     read_numbers,
     read_weights,
 )
 from fairssl.tables.codes import renumber
+
+OPTIONS = ["min_selection", "scores", "weights", "ratio", "costs"]  # that go to `solve`
 
 
 class PostProcessor(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
@@ -41,7 +42,7 @@ class PostProcessor(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     ----------
     estimator
         A binary classifier.
-    definitions, tolerance, min_selection, scores, weights
+    definitions, tolerance, min_selection, scores, weights, ratio, costs
         As in `solve`.
     prefit
         Use the estimator as it is. It must have been trained on other people than those
@@ -52,7 +53,7 @@ class PostProcessor(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         that the estimator has.
     pos_label
         The class that counts as selected. It is needed unless the classes' names say which,
-        or the rules are the same either way, as under DP and EOd.
+        or the rules are the same either way, as under DP and EOd with no ratio or costs.
     sensitive_column
         The name or position of the group's column in X, or a list of them, in place
         of the argument `sensitive_features`. The estimator still gets all of X.
@@ -82,7 +83,7 @@ class PostProcessor(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         self,
         estimator: Any,
         definitions: Names = "EOd",
-        tolerance: float = 0.0,
+        tolerance: float | None = None,
         *,
         min_selection: float = 0.0,
         scores: Pair = None,
@@ -93,6 +94,8 @@ class PostProcessor(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         sensitive_column: Any = None,
         random_state: Any = None,
         cv: Any = 5,
+        ratio: float | None = None,
+        costs: Pair = None,
     ) -> None:
         self.estimator = estimator
         self.definitions = definitions
@@ -106,6 +109,8 @@ class PostProcessor(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         self.sensitive_column = sensitive_column
         self.random_state = random_state
         self.cv = cv
+        self.ratio = ratio
+        self.costs = costs
 
     def __sklearn_tags__(self) -> Any:
         """Two classes, and whatever input the estimator takes."""
@@ -126,11 +131,12 @@ class PostProcessor(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     ) -> "PostProcessor":
         """Fit the rules. Definitions that cannot be met together raise an `InputError`."""
         names = short_names(self.definitions)  # these checks come before any training
-        as_number(self.tolerance, "tolerance", most=1)
+        ratio, costs = as_bounds(self.tolerance, self.ratio)[1], as_costs(self.costs)
         if y is None:
             raise InputError("PostProcessor requires y to be passed, but the target y is None.")
         check_order(X=X, y=y, sensitive_features=sensitive_features, sample_weight=sample_weight)
-        either_way = set(names) <= EITHER_WAY and not self.min_selection
+        either_way = set(names) <= EITHER_WAY and not (self.min_selection or ratio)
+        either_way &= costs[1] == costs[2]
         (actual,), positive = read_classes({"y": y}, self.pos_label, either_way)
         if actual.all() or not actual.any():
             raise InputError("`y` has only one class. Fitting needs examples of both.")
@@ -152,10 +158,12 @@ class PostProcessor(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             scores, selected = out_of_fold(self.estimator, response, X, labels, weights, folds)
         tensor = of_rows(groups, codes, actual, selected, scores, sample_weight)
 
-        options = {name: getattr(self, name) for name in ("min_selection", "scores", "weights")}
+        options = {name: getattr(self, name) for name in OPTIONS}
         solution = solve(tensor, self.definitions, self.tolerance, **options)
         if solution.tensor is None:
-            raise InputError(f"{solution!r} Raise the tolerance above that, or drop a definition.")
+            never = np.isnan(solution.halts_at)
+            advice = "Lower it" if never else "Raise the tolerance above that"
+            raise InputError(f"{solution!r} {advice}, or drop a definition.")
         for caution in cautions(solution):
             warnings.warn(caution, stacklevel=2)
 
@@ -207,10 +215,14 @@ class PostProcessor(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     def report(self, X: Any, y: ArrayLike, sensitive_features: Any = None) -> pd.DataFrame:
         """Measure the gaps on held-out examples, with 95% intervals.
 
-        The table is that of `gaps`, with a column ``fitted`` for the gaps in `fit`.
+        The table is that of `gaps`, with a column ``fitted`` for the gaps in `fit`. If a
+        `ratio` was asked for, a column ``ratio`` has the lowest held-out rate over the highest.
         """
-        table = gaps_of(self._tensor(X, y, sensitive_features, None), self.solution_.chosen)
+        tensor, chosen = self._tensor(X, y, sensitive_features, None), self.solution_.chosen
+        table = gaps_of(tensor, chosen)
         table.insert(1, "fitted", self.solution_.gaps)
+        if self.solution_.ratio:
+            table["ratio"] = by_definition(least_ratio, chosen, tensor)
         return table
 
     def _tensor(self, X: Any, y: ArrayLike, sensitive_features: Any, sample_weight: Any) -> Tensor:

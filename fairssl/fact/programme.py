@@ -13,10 +13,9 @@ from numpy.typing import ArrayLike
 from fairssl.errors import InputError, shown
 from fairssl.fact.definitions import SELECTION
 from fairssl.fact.regions import Region
-from fairssl.fact.tensor import Tensor, class_totals, from_rates, of_labels, perfect
+from fairssl.fact.tensor import ERRORS, Tensor, class_totals, from_rates, of_labels, perfect
 from fairssl.tables.arguments import as_number
 
-ERRORS = np.array([0.0, 1.0, 1.0, 0.0])  # the vector c, for one group
 NOISE = 1e-9  # a smaller rate is the solver's rounding
 # By how much a row may be missed, and the method. On the very edge of feasibility HiGHS cannot
 # always decide at the first attempt, and then starts afresh with the next.
@@ -37,9 +36,14 @@ Status = highspy.HighsModelStatus
 
 
 class Programme:
-    """Minimise the error over the groups' regions, under rows that are added later."""
+    """Minimise the error over the groups' regions, under rows that are added later.
 
-    def __init__(self, tensor: Tensor, model_specific: bool, min_selection: float) -> None:
+    With other `costs` for the four cells, it is their mean that is minimised.
+    """
+
+    def __init__(
+        self, tensor: Tensor, model_specific: bool, min_selection: float, costs: np.ndarray = ERRORS
+    ) -> None:
         self.tensor = tensor
         self.sizes = tensor.counts.sum(axis=1, keepdims=True)
         self.mix = class_totals(tensor.counts) / self.sizes  # (groups, 2)
@@ -54,7 +58,7 @@ class Programme:
         zeros, ones = np.zeros(len(rows)), np.ones(len(rows))
         self.highs.addCols(len(rows), zeros, zeros, ones, *sparse(rows, -np.concatenate(edges)))
 
-        self.set_costs(self.rates.ravel(), self.in_everybody(np.tile(ERRORS, len(edges)))[0])
+        self.set_costs(self.rates.ravel(), self.in_everybody(np.tile(costs, len(edges)))[0])
         if as_number(min_selection, "min_selection", most=1):
             slopes, offsets = self.in_rates(SELECTION.means[0].values)
             self.add_rows(self.rates, slopes, min_selection - offsets, np.inf)

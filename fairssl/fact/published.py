@@ -15,11 +15,11 @@ import pandas as pd
 from fairssl.errors import InputError, unknown_name
 from fairssl.fact.arguments import MOST_POINTS, as_numbers
 from fairssl.fact.definitions import CELLS, Chosen, Names, Pair, Rate, choose, short_names
-from fairssl.fact.programme import ERRORS, Programme
+from fairssl.fact.programme import Programme
 from fairssl.fact.search import NOTHING, Optimum
 from fairssl.fact.solution import Solution, smallest_conflict
 from fairssl.fact.solving import columns_of
-from fairssl.fact.tensor import Tensor, check_tensor, error_of
+from fairssl.fact.tensor import ERRORS, Tensor, check_tensor, error_of
 from fairssl.tables.arguments import as_count, as_number
 
 MOST_GROUPS = 20  # there is a form for every pair of them
@@ -132,7 +132,7 @@ class NormProblem:
     def solution(self, counts: np.ndarray) -> Solution:
         """Wrap counts. They solve a relaxation, so their error is its own lower bound."""
         epsilon = self.unfairness(counts)
-        return Solution.of(self.chosen, self.tensor, counts, error_of(counts), epsilon)
+        return Solution.of(self.chosen, self.tensor, counts, error_of(counts), epsilon=epsilon)
 
     def constrained(self, epsilon: float) -> np.ndarray | None:
         """The least error with unfairness at most `epsilon`."""

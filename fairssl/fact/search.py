@@ -8,6 +8,9 @@ CA we search for it by branch and bound: widening the window to cover a whole ra
 positions gives a lower bound for that range, and a range is split until its bound is
 attained, or is no better than a classifier already found.
 
+A bound on the ratio of the lowest rate to the highest makes the window narrower the nearer
+it lies to zero. Costs only change the objective, and `error` here is then the mean cost.
+
 The same search, on the tolerance in place of the error, finds where a frontier halts.
 """
 
@@ -20,9 +23,10 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from fairssl.errors import InputError
 from fairssl.fact.definitions import Rate
 from fairssl.fact.programme import NOISE, Programme
-from fairssl.fact.tensor import Tensor, error_of
+from fairssl.fact.tensor import ERRORS, Tensor, error_of
 
 PRECISION = 1e-7  # how near the lower bound must come to the error
 PROMISED = 1e-6  # a search that ends further off gives a warning
@@ -44,12 +48,27 @@ NOTHING = Optimum()
 
 
 class Problem:
-    """A tensor and some rates, ready to be solved at any tolerance."""
+    """A tensor and some rates, ready to be solved at any tolerance.
+
+    It counts in a `unit` of the dearer error, so that the currency has no effect on precision.
+    """
 
     def __init__(
-        self, tensor: Tensor, rates: Sequence[Rate], model_specific: bool, min_selection: float
+        self,
+        tensor: Tensor,
+        rates: Sequence[Rate],
+        model_specific: bool,
+        min_selection: float,
+        ratio: float = 0.0,
+        costs: np.ndarray = ERRORS,
     ) -> None:
-        self.programme = programme = Programme(tensor, model_specific, min_selection)
+        if ratio and any(rate.target is not None for rate in rates):
+            raise InputError(
+                "`ratio` compares the groups with one another, and CG compares each with a score. "
+                "Give CG a `tolerance`, or use CA, which compares the same rates between groups."
+            )
+        self.ratio, self.unit, self.costs = ratio, float(costs.max()), costs / costs.max()
+        self.programme = programme = Programme(tensor, model_specific, min_selection, self.costs)
         self.tolerance = 0.0  # as last set
         self.excesses: list[np.ndarray] = []
         self.window_rows: dict[Rate, list[np.ndarray]] = {}
@@ -74,6 +93,16 @@ class Problem:
         columns = np.column_stack([programme.rates[defined], level, self.excesses[-1]])
         slopes = np.column_stack([slopes[defined], -np.ones((len(level), 2))])
         programme.add_rows(columns, slopes, -offsets[defined], -offsets[defined])
+        if self.ratio:  # level >= ratio * (level + excess)
+            programme.add_rows(columns[:, 2:], [1 - self.ratio, -self.ratio], 0.0, np.inf)
+
+    def highest_beside(self, low: float, tolerance: float) -> float:
+        """Where a window ends that starts at `low`."""
+        return min(low + tolerance, low / self.ratio) if self.ratio else low + tolerance
+
+    def lowest_beside(self, high: float, tolerance: float) -> float:
+        """Where a window starts that ends at `high`."""
+        return max(high - tolerance, self.ratio * high)
 
     def set_window(self, rate: Rate, low: float, high: float) -> None:
         """Require ``low * denominator <= numerator <= high * denominator`` in every group."""
@@ -87,7 +116,10 @@ class Problem:
     def whole_box(self, tolerance: float) -> Box:
         """Every position of the windows that must be searched for."""
         spans = {rate: rate.means[0].span for rate in self.window_rows if rate.target is None}
-        return {rate: (low, max(low, high - tolerance)) for rate, (low, high) in spans.items()}
+        return {
+            rate: (low, max(low, self.lowest_beside(high, tolerance)))
+            for rate, (low, high) in spans.items()
+        }
 
     def relax(self, box: Box, tolerance: float) -> tuple[float, np.ndarray, list[Box]] | None:
         """Let each window cover all of `box`. Return the least error, its counts and `split`."""
@@ -97,11 +129,23 @@ class Problem:
                 self.programme.bound_columns(columns, 0, tolerance)
         for rate in self.window_rows:
             first, last = box[rate] if rate in box else (rate.target - tolerance, rate.target)
-            self.set_window(rate, first, last + tolerance)
+            self.set_window(rate, first, self.highest_beside(last, tolerance))
         if (unknowns := self.programme.solve()) is None:
             return None
         counts = self.programme.counts(unknowns)
-        return error_of(counts), counts, split(box, counts, tolerance)
+        return error_of(counts, self.costs), counts, self.split(box, counts, tolerance)
+
+    def split(self, box: Box, counts: np.ndarray, tolerance: float) -> list[Box]:
+        """Halve a box so that `counts` lies in neither part. If it is within bounds, do not."""
+        worst, halves = NOISE, []
+        for rate, (first, last) in box.items():
+            end = self.highest_beside(last, tolerance)
+            values = np.clip(rate.of(counts), first, end)  # rounding must not stall us
+            low, high = np.fmin.reduce(values), np.fmax.reduce(values)  # of those that are defined
+            if (excess := self.lowest_beside(high, tolerance) - low) > worst:
+                cut = low + excess / 2
+                worst, halves = excess, [box | {rate: (first, cut)}, box | {rate: (cut, last)}]
+        return halves
 
     def minimise(
         self, tolerance: float, best: Optimum = NOTHING, any_will_do: bool = False
@@ -128,25 +172,13 @@ class Problem:
             boxes = (unsettled[0] if diving else heapq.heappop(waiting))[2]
         else:
             if bound < best.error - PROMISED:
-                warn_of_gap(best.error, bound)
+                warn_of_gap(self.unit * best.error, self.unit * bound)
         return best._replace(lower_bound=bound)
 
     def is_feasible(self, tolerance: float) -> bool:
         """Whether a classifier within the tolerance can be found."""
         # Without windows, flipping one coin for everybody makes every rate equal.
         return not self.window_rows or self.minimise(tolerance, any_will_do=True).error < np.inf
-
-
-def split(box: Box, counts: np.ndarray, tolerance: float) -> list[Box]:
-    """Halve a box so that `counts` lies in neither part. If it is within tolerance, do not."""
-    worst, halves = NOISE, []
-    for rate, (first, last) in box.items():
-        values = np.clip(rate.of(counts), first, last + tolerance)  # rounding must not stall us
-        low, high = np.fmin.reduce(values), np.fmax.reduce(values)  # of those that are defined
-        if (excess := high - low - tolerance) > worst:
-            cut = low + excess / 2
-            worst, halves = excess, [box | {rate: (first, cut)}, box | {rate: (cut, last)}]
-    return halves
 
 
 def warn_of_gap(error: float, bound: float) -> None:
@@ -177,6 +209,8 @@ def find_halt(problem: Problem) -> Halt:
     if problem.is_feasible(0.0):
         return Halt()
     best = Halt(at=1.0, witness=problem.minimise(1.0))  # every rate lies between 0 and 1
+    if best.witness.counts is None:  # the ratio alone rules every classifier out
+        return Halt(np.nan, np.nan)
     boxes = deque([problem.whole_box(0.0)])
     for _ in range(MOST_BOXES):
         if not boxes:

@@ -1,17 +1,18 @@
 """What a solver returns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from textwrap import fill
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fairssl.errors import printable
 from fairssl.fact.definitions import SELECTION, Chosen, rates_of
-from fairssl.fact.measuring import gap
-from fairssl.fact.tensor import Tensor, with_counts
+from fairssl.fact.measuring import gap, least_ratio
+from fairssl.fact.tensor import ERRORS, Tensor, error_of, with_counts
 from fairssl.reporting import listed
 
 
@@ -25,12 +26,16 @@ class Solution:
         Whether there is such a classifier.
     error, accuracy
         Its error, and one less that. NaN if there is none.
+    cost
+        Its mean cost for one person. Without `costs`, that is its error.
     lower_bound
-        No classifier that meets the constraints has a smaller error.
+        No classifier that meets the constraints has a smaller cost.
     tensor
         Its expected counts, or None. Others may have the same error.
     gaps
         A Series with its gap under each definition.
+    ratios
+        A Series with its lowest rate over its highest, under each definition.
     selects_nobody
         The groups in which it selects nobody. Many definitions can be met so, in
         letter only; `min_selection` rules that out.
@@ -41,6 +46,7 @@ class Solution:
         If there is no classifier, a smallest subset of the definitions that has none.
     halts_at
         If there is no classifier, the least tolerance (or epsilon) that has one.
+        NaN if `ratio` leaves none at any tolerance.
     halts_above
         A proved lower bound on that. Quadratic definitions can leave it short.
     epsilon, delta
@@ -54,19 +60,16 @@ class Solution:
     halts_above: float = np.nan
     halts_at: float = np.nan
     epsilon: float = np.nan
+    ratio: float = 0.0  # as it was asked for
+    costs: np.ndarray = field(default_factory=ERRORS.copy)  # of the four cells
 
     @classmethod
     def of(
-        cls,
-        chosen: Chosen,
-        people: Tensor,
-        counts: np.ndarray,
-        bound: float,
-        epsilon: float = np.nan,
+        cls, chosen: Chosen, people: Tensor, counts: np.ndarray, bound: float, **others: Any
     ) -> "Solution":
         """Wrap the counts that a solver found."""
-        tensor = with_counts(people, counts)
-        return cls(chosen, tensor, min(max(bound, 0.0), tensor.error), epsilon=epsilon)
+        found = cls(chosen, with_counts(people, counts), bound, **others)
+        return replace(found, lower_bound=min(max(bound, 0.0), found.cost))
 
     @property
     def feasible(self) -> bool:
@@ -83,10 +86,16 @@ class Solution:
         return 1 - self.error
 
     @property
+    def cost(self) -> float:
+        return np.nan if self.tensor is None else error_of(self.tensor.counts, self.costs)
+
+    @property
     def gaps(self) -> pd.Series:
-        tensor = self.tensor
-        found = {name: tensor and gap(rates, tensor.counts) for name, rates in self.chosen.items()}
-        return pd.Series(found, dtype=float, name="gap").rename_axis("definition")
+        return by_definition(gap, self.chosen, self.tensor).rename("gap")
+
+    @property
+    def ratios(self) -> pd.Series:
+        return by_definition(least_ratio, self.chosen, self.tensor).rename("ratio")
 
     @property
     def selects_nobody(self) -> list:
@@ -104,6 +113,12 @@ class Solution:
         return "\n".join(fill(printable(line), 88, subsequent_indent="  ") for line in lines(self))
 
 
+def by_definition(measure: Callable, chosen: Chosen, tensor: Tensor | None) -> pd.Series:
+    """Measure a classifier, if there is one, by the rates of each definition."""
+    found = {name: tensor and measure(rates, tensor.counts) for name, rates in chosen.items()}
+    return pd.Series(found, dtype=float).rename_axis("definition")
+
+
 def rejected_whole(counts: np.ndarray) -> np.ndarray:
     """Mark the groups in which nobody is selected."""
     return SELECTION.of(counts) == 0
@@ -116,15 +131,23 @@ def lines(solution: Solution) -> list[str]:
         if not solution.conflict:
             return [f"{names}: infeasible. No classifier has so small an error."]
         above, at = f"{solution.halts_above:.4g}", f"{solution.halts_at:.4g}"
+        halt = f"The frontier halts at {at}{f' (proved: not below {above})' * (above != at)}."
+        never = f"No tolerance allows the ratio {solution.ratio:g}."
         return [
             f"{names}: infeasible. The smallest conflict is {' + '.join(solution.conflict)}.",
-            f"The frontier halts at {at}{'' if above == at else f' (proved: not below {above})'}.",
+            never if np.isnan(solution.halts_at) else halt,
         ]
-    gaps = ", ".join(f"{name} {value:.4f}" for name, value in solution.gaps.items())
-    gaps = gaps.replace("nan", "undefined")
+    gaps, ratios = (
+        ", ".join(f"{name} {value:.4f}" for name, value in each.items()).replace("nan", "undefined")
+        for each in (solution.gaps, solution.ratios)
+    )
     found = [
         f"{names}: error {solution.error:.4f}, accuracy {solution.accuracy:.2%}. Gaps: {gaps}."
     ]
+    if solution.ratio:
+        found.append(f"The lowest rate over the highest: {ratios}.")
+    if (solution.costs != ERRORS).any():
+        found.append(f"The mean cost for one person is {solution.cost:,.4f}.")
     if not np.isnan(solution.epsilon):
         found.append(f"Its unfairness, epsilon, is {solution.epsilon:.3g}.")
     return found + cautions(solution)

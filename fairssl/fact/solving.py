@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from fairssl.errors import InputError
-from fairssl.fact.arguments import MOST_POINTS, as_numbers, as_random
+from fairssl.fact.arguments import MOST_POINTS, as_bounds, as_costs, as_numbers, as_random
 from fairssl.fact.definitions import DEFINITIONS, Chosen, Names, Pair, Rate, choose, rates_of
 from fairssl.fact.measuring import gap
 from fairssl.fact.regions import Histogram
 from fairssl.fact.search import NOTHING, Halt, Optimum, Problem, find_halt
 from fairssl.fact.solution import Solution, rejected_whole, smallest_conflict
-from fairssl.fact.tensor import Tensor, check_tensor, class_totals, perfect
+from fairssl.fact.tensor import Tensor, check_tensor, class_totals, error_of, perfect
 from fairssl.reporting import CONFIDENCE, listed
 from fairssl.tables.arguments import as_count, as_number
 
@@ -27,12 +27,14 @@ SHORTEST = 0.01  # a frontier's least extent, for a model that is already fair
 def solve(
     tensor: Tensor,
     definitions: Names,
-    tolerance: float = 0.0,
+    tolerance: float | None = None,
     *,
     model_specific: bool = True,
     min_selection: float = 0.0,
     scores: Pair = None,
     weights: Pair = None,
+    ratio: float | None = None,
+    costs: Pair = None,
 ) -> Solution:
     """Find the least error at which every definition's gap is within `tolerance`.
 
@@ -46,6 +48,7 @@ def solve(
     tolerance
         The most by which a rate may differ between any two groups: 0.02 is two
         percentage points. For CG, the most by which it may differ from its score.
+        By default 0, unless `ratio` is given.
     model_specific
         Allow only what post-processing this model can reach, with its scores if
         the tensor has them. If False, allow any classifier, even a perfect one.
@@ -58,6 +61,12 @@ def solve(
     weights
         REOd's weights on the false positive and the false negative rate, each
         from 0 to 1. By default (0.5, 0.5).
+    ratio
+        The least that the lowest group's rate may be, as a share of the highest. Under
+        DP, 0.8 is the four-fifths rule. If `tolerance` is given too, both must hold.
+    costs
+        What one false positive and one false negative cost, in that order and in any
+        unit. The mean cost is then minimised in place of the error.
 
     Returns
     -------
@@ -66,19 +75,20 @@ def solve(
     """
     check_tensor(tensor)
     chosen = choose(definitions, tensor.counts, scores, weights)
-    tolerance = as_number(tolerance, "tolerance", most=1)
+    (tolerance, ratio), prices = as_bounds(tolerance, ratio), as_costs(costs)
 
     def problem_of(subset: Chosen) -> Problem:
-        return Problem(tensor, rates_of(subset), model_specific, min_selection)
+        return Problem(tensor, rates_of(subset), model_specific, min_selection, ratio, prices)
 
     problem = problem_of(chosen)
     counts, _, bound = problem.minimise(tolerance)
     if counts is None and (halt := find_halt(problem)).at <= tolerance:
         counts = halt.witness.counts  # which a search that was cut short can miss
+    bound *= problem.unit
     if counts is not None:
-        return Solution.of(chosen, tensor, counts, bound)
+        return Solution.of(chosen, tensor, counts, bound, ratio=ratio, costs=prices)
     conflict = smallest_conflict(chosen, lambda subset: problem_of(subset).is_feasible(tolerance))
-    return Solution(chosen, None, bound, conflict, halt.above, halt.at)
+    return Solution(chosen, None, bound, conflict, halt.above, halt.at, ratio=ratio)
 
 
 def compatibility(
@@ -123,6 +133,8 @@ def frontier(
     weights: Pair = None,
     resamples: int = 0,
     random_state: Any = 0,
+    ratio: float | None = None,
+    costs: Pair = None,
 ) -> pd.DataFrame:
     """Solve at many tolerances. Arguments that are not listed here are those of `solve`.
 
@@ -138,6 +150,8 @@ def frontier(
         keeps its size, so none can go missing.
     random_state
         Seeds the bootstrap.
+    ratio
+        As in `solve`. It holds at every tolerance.
 
     Returns
     -------
@@ -145,7 +159,8 @@ def frontier(
         A row for each ``tolerance``, in rising order, with ``feasible``, ``error``,
         ``accuracy`` and ``lower_bound`` as in a `Solution`; ``selects_nobody``, which
         is true if that happens in any group; and ``halts_at``, the least feasible
-        tolerance. A band on the error adds ``error_low`` and ``error_high``.
+        tolerance. A band on the error adds ``error_low`` and ``error_high``. With
+        `costs` there is a column ``cost``, and the band is ``cost_low`` and ``cost_high``.
     """
     check_tensor(tensor)
     rates = rates_of(choose(definitions, tensor.counts, scores, weights))
@@ -155,33 +170,39 @@ def frontier(
     if resamples != 0:
         resamples = as_count(resamples, "resamples", *RESAMPLES)
         check_resampling(tensor)
-    random = as_random(random_state)
+    random, ratio, prices = as_random(random_state), as_bounds(None, ratio)[1], as_costs(costs)
 
     def problem_of(sample: Tensor) -> Problem:
-        return Problem(sample, rates, model_specific, min_selection)
+        return Problem(sample, rates, model_specific, min_selection, ratio, prices)
 
     problem = problem_of(tensor)
     halt = find_halt(problem)
     if tolerances is None:
-        widest = max(halt.at + SHORTEST, *widest_gaps(problem, tensor, rates))
-        tolerances = np.linspace(halt.at, min(widest, 1), points).tolist()
+        first = np.nan_to_num(halt.at)
+        widest = max(first + SHORTEST, *widest_gaps(problem, tensor, rates))
+        tolerances = np.linspace(first, min(widest, 1), points).tolist()
 
     optima = trace(problem, tolerances, halt)
     columns = {"tolerance": tolerances, **columns_of(optima), "halts_at": halt.at}
+    columns["lower_bound"] *= problem.unit
+    least = np.array([np.nan if each.counts is None else each.error for each in optima])
+    if costs is not None:
+        columns["cost"] = problem.unit * least
     if resamples:
         samples = (problem_of(resample(tensor, random)) for _ in range(resamples))
         drawn = [[each.error for each in trace(sample, tolerances, Halt())] for sample in samples]
-        columns["error_low"], columns["error_high"] = band(columns["error"], np.array(drawn))
+        for end, limits in zip(("low", "high"), band(least, np.array(drawn)), strict=True):
+            columns[f"{'error' if costs is None else 'cost'}_{end}"] = problem.unit * limits
     return pd.DataFrame(columns)
 
 
 def columns_of(optima: list[Optimum]) -> dict[str, Any]:
     """The columns that every kind of frontier has."""
-    errors = np.array([np.nan if each.counts is None else each.error for each in optima])
+    errors = np.array([np.nan if each.counts is None else error_of(each.counts) for each in optima])
     return {
         "error": errors,
         "accuracy": 1 - errors,
-        "lower_bound": [each.lower_bound for each in optima],
+        "lower_bound": np.array([each.lower_bound for each in optima]),
         "feasible": ~np.isnan(errors),
         "selects_nobody": [
             each.counts is not None and bool(rejected_whole(each.counts).any()) for each in optima
@@ -190,10 +211,9 @@ def columns_of(optima: list[Optimum]) -> dict[str, Any]:
 
 
 def widest_gaps(problem: Problem, tensor: Tensor, rates: list[Rate]) -> np.ndarray:
-    """The gaps of the best unconstrained classifier and of the model."""
+    """The gaps of the best classifier that no tolerance holds back, and of the model."""
     best = problem.minimise(1.0).counts
-    assert best is not None  # every rate lies between 0 and 1
-    return np.nan_to_num([gap(rates, best), gap(rates, tensor.counts)])
+    return np.nan_to_num([1 if best is None else gap(rates, best), gap(rates, tensor.counts)])
 
 
 def trace(problem: Problem, tolerances: Sequence[float], halt: Halt) -> list[Optimum]:

@@ -24,6 +24,8 @@ from fairssl.tables.cells import MAYBE_TOTAL, TOTAL
 from fairssl.tables.codes import combine, owners, sums_of_products
 from fairssl.tables.columns import matching
 
+ERRORS = np.array([0.0, 1.0, 1.0, 0.0])  # the vector c, for one group
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Tensor:
@@ -312,6 +314,6 @@ def class_totals(counts: np.ndarray) -> np.ndarray:
     return counts[:, ::2] + counts[:, 1::2]
 
 
-def error_of(counts: np.ndarray) -> float:
-    """FN and FP, as a share of everybody."""
-    return float(counts[:, 1:3].sum() / counts.sum())
+def error_of(counts: np.ndarray, costs: np.ndarray = ERRORS) -> float:
+    """FN and FP as a share of everybody or, with other `costs` of the cells, the mean cost."""
+    return float((counts[:, 1:3] * costs[1:3]).sum() / counts.sum())

@@ -14,6 +14,13 @@ ADULT = {"Male": (1212, 762, 415, 4142), "Female": (174, 166, 85, 2813)}
 UNBIASED = {1: (67, 6, 5, 38), 0: (64, 9, 12, 39)}
 BIASED = {1: (116, 8, 13, 15), 0: (15, 7, 4, 62)}
 LINEAR = ["DP", "EOp", "PE", "EOd", "EFNR", "PCB", "NCB", "CB", "REOd"]
+RATES = {
+    "DP": [lambda tp, fn, fp, tn: (tp + fp) / (tp + fn + fp + tn)],
+    "EOd": [lambda tp, fn, fp, tn: tp / (tp + fn), lambda tp, fn, fp, tn: fp / (fp + tn)],
+    "PCB": [lambda tp, fn, fp, tn: (0.7 * tp + 0.2 * fn) / (tp + fn)],
+    "NCB": [lambda tp, fn, fp, tn: (0.7 * fp + 0.2 * tn) / (fp + tn)],
+    "REOd": [lambda tp, fn, fp, tn: 0.3 * fp / (fp + tn) + 0.9 * fn / (tp + fn)],
+}
 
 one_group = strategies.tuples(*[strategies.integers(0, 40)] * 4).filter(any)
 counts = strategies.lists(one_group, min_size=2, max_size=4).map(lambda rows: dict(enumerate(rows)))
@@ -49,7 +56,9 @@ def scored_tensor(*arguments, **options):
     return Tensor.from_scores(*scored(*arguments, **options), threshold=0.5)
 
 
-def reference_error(tensor: Tensor, differences=(), tolerance=0.0, windows=()):
+def reference_error(
+    tensor: Tensor, differences=(), tolerance=0.0, windows=(), ratio=0, costs=(1, 1)
+):
     """Mix every threshold and its inverse, and compare every pair of groups.
 
     Each of `differences` maps (TP, FN, FP, TN) to a rate. Each window is a numerator's
@@ -67,6 +76,11 @@ def reference_error(tensor: Tensor, differences=(), tolerance=0.0, windows=()):
         for rate in differences
         for a, b in itertools.permutations(member, 2)
     ]
+    rows += [
+        (rate(*rules) * (ratio * a - 1.0 * b), 0)
+        for rate in differences
+        for a, b in itertools.permutations(member, 2)
+    ]
     for cell, other, least, most in windows:
         top, bottom = rules[cell], rules[cell] + rules[other]
         rows += [
@@ -74,6 +88,6 @@ def reference_error(tensor: Tensor, differences=(), tolerance=0.0, windows=()):
             for own in member
             for side in (least * bottom - top, top - most * bottom)
         ]
-    errors = (rules[1] + rules[2]) / tensor.counts.sum()
+    errors = (costs[1] * rules[1] + costs[0] * rules[2]) / tensor.counts.sum()
     result = linprog(errors, *zip(*rows, strict=True), member, np.ones(len(member)))
     return result.fun if result.success else np.inf

@@ -14,6 +14,7 @@ from tests.fact.helpers import (
     ADULT,
     BIASED,
     LINEAR,
+    RATES,
     SMALL,
     counts,
     reference_error,
@@ -23,13 +24,6 @@ from tests.fact.helpers import (
 )
 
 CASES = json.loads(Path(__file__).with_name("cases.json").read_text())["cases"]
-RATES = {
-    "DP": [lambda tp, fn, fp, tn: (tp + fp) / (tp + fn + fp + tn)],
-    "EOd": [lambda tp, fn, fp, tn: tp / (tp + fn), lambda tp, fn, fp, tn: fp / (fp + tn)],
-    "PCB": [lambda tp, fn, fp, tn: (0.7 * tp + 0.2 * fn) / (tp + fn)],
-    "NCB": [lambda tp, fn, fp, tn: (0.7 * fp + 0.2 * tn) / (fp + tn)],
-    "REOd": [lambda tp, fn, fp, tn: 0.3 * fp / (fp + tn) + 0.9 * fn / (tp + fn)],
-}
 
 
 def least_error(counts, *arguments, **options):
