@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 from fairssl import bounds, fact
 from fairssl.auditing.interface import audit
 from fairssl.benefit.changes import changes_from
-from fairssl.benefit.ratio import benefit_ratio
+from fairssl.benefit.ratio import benefit_ratio, plan
 from fairssl.benefit.simulation import simulate
+from fairssl.benefit.slices import find_harmed
 from fairssl.datasets import Dataset, load_dataset, load_table
 from fairssl.datasets.arrays import from_arrays
 from fairssl.datasets.texts import from_texts
@@ -24,6 +25,7 @@ from fairssl.experiments.summaries import AdultClassifiers, SimpleClassifiers
 if TYPE_CHECKING:
     from fairssl.training.embedding import embed, zero_shot
     from fairssl.training.step import Method, Outcome, Step
+    from fairssl.trials.interface import trial
 
 __version__ = version("fairssl")
 __all__ = [
@@ -41,38 +43,42 @@ __all__ = [
     "compare",
     "embed",
     "fact",
+    "find_harmed",
     "from_arrays",
     "from_texts",
     "load_dataset",
     "load_record",
     "load_table",
+    "plan",
     "run",
     "simulate",
+    "trial",
     "zero_shot",
 ]
-# These need PyTorch, which takes seconds to load, so each is fetched when it is first used.
-_IN_TRAINING = {
-    "embed": "embedding",
-    "zero_shot": "embedding",
-    "Method": "step",
-    "Outcome": "step",
-    "Step": "step",
-    "Distillation": "methods.distillation",
-    "FixMatch": "methods.fixmatch",
-    "MixMatch": "methods.mixmatch",
-    "MixText": "methods.mixtext",
-    "SelfTraining": "methods.self_training",
-    "Supervised": "methods.supervised",
-    "UDA": "methods.uda",
+# These need PyTorch or scikit-learn, which are slow to load, so each is fetched at first use.
+_LAZY = {
+    "embed": "training.embedding",
+    "zero_shot": "training.embedding",
+    "Method": "training.step",
+    "Outcome": "training.step",
+    "Step": "training.step",
+    "Distillation": "training.methods.distillation",
+    "FixMatch": "training.methods.fixmatch",
+    "MixMatch": "training.methods.mixmatch",
+    "MixText": "training.methods.mixtext",
+    "SelfTraining": "training.methods.self_training",
+    "Supervised": "training.methods.supervised",
+    "UDA": "training.methods.uda",
+    "trial": "trials.interface",
 }
-__all__ += [name for name in _IN_TRAINING if name not in __all__]
+__all__ += [name for name in _LAZY if name not in __all__]
 
 
 def __getattr__(name: str) -> Any:
-    if name in _IN_TRAINING:
-        return getattr(import_module(f"fairssl.training.{_IN_TRAINING[name]}"), name)
+    if name in _LAZY:
+        return getattr(import_module(f"fairssl.{_LAZY[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return [*globals(), *_IN_TRAINING]
+    return [*globals(), *_LAZY]

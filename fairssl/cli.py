@@ -11,11 +11,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from fairssl import InputError, __version__, audit, benefit_ratio, load_record, run
-from fairssl.auditing.interface import table_notes
+from fairssl.auditing.interface import Audit, table_notes
+from fairssl.benefit.metrics import METRICS
 from fairssl.errors import TrainingError, printable
 from fairssl.experiments.recipes import shipped_names
+from fairssl.reporting import listed
 from fairssl.tables.cells import as_float
 from fairssl.tables.columns import SETTING_COLUMNS
+
+HARM = 3  # the exit status of a gate that closes
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -61,10 +65,10 @@ def add_run(commands: argparse._SubParsersAction) -> None:
 
 
 def add_audit(commands: argparse._SubParsersAction) -> None:
-    """Describe ``fairssl audit``. Each flag but the last two is an argument of `audit`."""
+    """Describe ``fairssl audit``. Each flag but the last three is an argument of `audit`."""
     command = commands.add_parser(
         "audit",
-        help="find who gained from SSL, in a file of your model's predictions",
+        help="find who gained from SSL, or from any new model, in a file of predictions",
         description="Print each group's gain and benefit ratio, with intervals and a verdict. "
         "For two classes, add FACT's gaps and frontiers. "
         "Each column is by default the one with its flag's name.",
@@ -78,10 +82,13 @@ def add_audit(commands: argparse._SubParsersAction) -> None:
         "--group": "the groups; repeat it for intersections",
         "--baseline": "the predictions of the model trained on the labels alone",
         "--semi": "the predictions of the model trained with SSL",
+        "--old": "in place of --baseline, for any other change of model",
+        "--new": "in place of --semi, likewise",
         "--ideal": "the predictions of the model trained with all labels (optional)",
         "--seed": "which run a row is from (optional)",
         "--example": "which test example a row is about (optional)",
         "--cluster": "which person a row is about, if people have several rows",
+        "--weight": "survey weights (used only if named)",
         "--n": "the test sizes, in a table of accuracies (optional)",
         "--baseline-score": "for FACT, the baseline's score for one class (optional)",
         "--semi-score": "for FACT, the same for the SSL model (optional)",
@@ -90,6 +97,13 @@ def add_audit(commands: argparse._SubParsersAction) -> None:
     }.items():
         action = "append" if flag in ("--group", "--by") else "store"
         command.add_argument(flag, action=action, metavar="COL", help=holds)
+    command.add_argument("--metric", help=f"one of: {', '.join(METRICS)} (default: accuracy)")
+    command.add_argument(
+        "--find-harmed", action="store_true", help="search the other columns for slices that lost"
+    )
+    command.add_argument(
+        "--feature", action="append", metavar="COL", help="search only this; can be repeated"
+    )
     command.add_argument(
         "--proxy",
         action="append",
@@ -97,7 +111,7 @@ def add_audit(commands: argparse._SubParsersAction) -> None:
         "a column, or GROUP=0.95 once for each group",
     )
     command.add_argument(
-        "--pos-label", metavar="LABEL", help="FACT's positive class, if its name does not say"
+        "--pos-label", metavar="LABEL", help="the positive class, if its name does not say"
     )
     command.add_argument(
         "--no-cluster",
@@ -111,9 +125,15 @@ def add_audit(commands: argparse._SubParsersAction) -> None:
     command.add_argument("--exact", action="store_true", help="tell 'A' from 'a', and 1 from 1.0")
     command.add_argument("--json", action="store_true", help="print JSON instead of a table")
     command.add_argument("--html", metavar="FILE", help="also write a report with plots")
+    command.add_argument(
+        "--fail-on-harm",
+        type=parse_points,
+        metavar="POINTS",
+        help=f"exit with status {HARM} if a group or slice has clearly lost more than this",
+    )
 
 
-def run_command(arguments: argparse.Namespace) -> None:
+def run_command(arguments: argparse.Namespace) -> int:
     """Carry out ``fairssl run``."""
     folder = run(
         arguments.recipe,
@@ -132,13 +152,17 @@ def run_command(arguments: argparse.Namespace) -> None:
             print(f"\n{setting}, mean of {table['seed'].nunique()} seed(s)\n")
             print(benefit_ratio(table))
     print(f"\nThe record is in {printable(folder)}")
+    return 0
 
 
-def audit_command(arguments: argparse.Namespace) -> None:
+def audit_command(arguments: argparse.Namespace) -> int:
     """Carry out ``fairssl audit``."""
     options = vars(arguments).copy()
     del options["action"]
     file, as_json, html = (options.pop(name, None) for name in ("file", "json", "html"))
+    points = options.pop("fail_on_harm", None)
+    if "feature" in options:
+        options["find_harmed"] = options.pop("feature")
     if "proxy" in options:
         options["proxy"] = parse_proxy(options["proxy"])
     result = audit(file, **options)
@@ -149,6 +173,28 @@ def audit_command(arguments: argparse.Namespace) -> None:
     print(result.to_json() if as_json else replace(result, notes=table_notes(result)))
     if html is not None and not as_json:
         print(f"\nThe report is in {printable(html)}")
+    return 0 if points is None else gate(result, points)
+
+
+def gate(result: Audit, points: float) -> int:
+    """Say whether anybody has clearly lost more than so many points, and return the status."""
+    sys.stdout.flush()  # so that in a log this comes last
+    if lost := result.lost_more_than(points / 100):
+        say(f"failed: {listed(lost)} clearly lost more than {points:g} points.")
+        return HARM
+    unclear = result.by_group.index[~(result.by_group["gain_low"] >= -points / 100)]
+    doubt = f" The data do not rule that out for {listed(unclear)}." if len(unclear) else ""
+    say(f"passed: no group clearly lost more than {points:g} points.{doubt}")
+    return 0
+
+
+def parse_points(word: str) -> float:
+    """Read 2, 2.5, 2,5 or 2%."""
+    if not 0 <= (points := as_float(word.removesuffix("%"))) < 100:
+        raise argparse.ArgumentTypeError(
+            f"give percentage points from 0 to below 100, not {word!r}"
+        )
+    return points
 
 
 def parse_proxy(words: list[str]) -> float | str | dict[str, float | str]:
@@ -185,7 +231,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = show_warning
-            arguments.action(arguments)
+            status = arguments.action(arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -200,4 +246,4 @@ def main(argv: Sequence[str] | None = None) -> int:
         resumes = " The same command resumes the run."
         print(f"\nfairssl: stopped.{resumes * (arguments.action is run_command)}", file=sys.stderr)
         return 130
-    return 0
+    return status

@@ -15,6 +15,7 @@ STREAMS = {
     "augmentation": 4,
     "clusters": 5,
     "own code": 6,
+    "folds": 7,
 }
 
 

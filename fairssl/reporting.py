@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from html import escape
 from textwrap import fill
+from typing import Any, NamedTuple
 
 from fairssl.errors import printable
 
@@ -18,6 +19,41 @@ METHOD_NAMES = {
     "labels-only": "Labels only",
 }
 MOST_NAMES = 8
+
+
+class Terms(NamedTuple):
+    """What a result's metric and models are called. Its tables carry this in their `attrs`."""
+
+    metric: str = "accuracy"
+    lower_is_better: bool = False
+    ssl: bool = True  # or else any change of model
+    assumed: bool = False  # whether the ideal is a proxy
+    weighted: bool = False
+    clustered: bool = False  # so that a row is not a person
+
+    @classmethod
+    def of(cls, table: Any) -> "Terms":
+        """The terms of a DataFrame."""
+        return cls(**table.attrs.get("fairssl", {}))
+
+    @property
+    def change(self) -> str:
+        """What is being judged, as the subject of a sentence."""
+        return "SSL" if self.ssl else "the new model"
+
+    @property
+    def models(self) -> dict[str, str]:
+        """The heading of each model's column."""
+        return {
+            "baseline": "baseline" if self.ssl else "old",
+            "semi": "semi" if self.ssl else "new",
+            "ideal": "assumed ideal" if self.assumed else "ideal",
+        }
+
+
+def capital(text: str) -> str:
+    """Begin a sentence."""
+    return text[:1].upper() + text[1:]
 
 
 def title(setting: Mapping[str, object]) -> str:

@@ -2,19 +2,37 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
+from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
-from fairssl.benefit.arguments import OPTIONAL_COLUMNS, Columns, IfPresent, as_list
+from fairssl.benefit.arguments import (
+    FOLD,
+    OLD_AND_NEW,
+    OPTIONAL_COLUMNS,
+    Columns,
+    IfPresent,
+    as_list,
+)
 from fairssl.benefit.independence import is_telling
+from fairssl.benefit.slices import check_feature_count, feature_names
 from fairssl.benefit.splitting import Layout
-from fairssl.errors import InputError, shown
+from fairssl.errors import InputError, shown, unknown_name
 from fairssl.tables.cells import MISSING, as_class, as_name, count_key, folded, spelling, tidy
-from fairssl.tables.cleaning import Cells, clean_ids, holds_no_data, merge, without
-from fairssl.tables.columns import SETTING_COLUMNS, cell, check_columns
+from fairssl.tables.cleaning import (
+    Cells,
+    clean_floats,
+    clean_ids,
+    holds_no_data,
+    may_be_thousands,
+    merge,
+    without,
+)
+from fairssl.tables.columns import SETTING_COLUMNS, cell, check_columns, encode
 from fairssl.tables.delimited import Request
 
 FACT_COLUMNS = ["identity", "baseline_score", "semi_score"]
@@ -28,6 +46,7 @@ class AuditColumns(Columns):
     identity: str | None = IfPresent("identity")
     baseline_score: str | None = IfPresent("baseline_score")
     semi_score: str | None = IfPresent("semi_score")
+    find_harmed: bool | str | Sequence[str] = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -41,9 +60,19 @@ class AuditColumns(Columns):
         return [name for role in FACT_COLUMNS if (name := getattr(self, role)) is not None]
 
     @property
+    def features(self) -> list[str] | None:
+        """The columns to search, if they were named."""
+        return None if isinstance(self.find_harmed, bool) else as_list(self.find_harmed)
+
+    def settled(self, present: Sequence[str]) -> Self:
+        """A search needs no groups."""
+        return Columns.settled(self.or_ungrouped(present) if self.find_harmed else self, present)
+
+    @property
     def wanted(self) -> list[str]:
         """Every name that the audit would use if the table had it."""
-        optional = [*OPTIONAL_COLUMNS, *SETTING_COLUMNS, *self.for_fact]
+        optional = [*OPTIONAL_COLUMNS, *SETTING_COLUMNS, *self.for_fact, FOLD]
+        optional += [*OLD_AND_NEW.values(), *(self.features or [])]
         return list(dict.fromkeys([*self.named, *map(str, optional)]))
 
 
@@ -72,9 +101,12 @@ def choose_columns(head: pd.DataFrame, roles: AuditColumns) -> dict[str, int]:
         return {name: names.index(name) for name in present}
     needed += [name for name in SETTING_COLUMNS if name in present]
     needed += [str(n) for n in roles.for_fact if n in present or not isinstance(n, IfPresent)]
+    needed += roles.features or []
     check_columns(present, needed)
 
     spare = [name for name in present if name not in needed]
+    if roles.find_harmed is True:
+        return {name: names.index(name) for name in [*needed, *spare]}
     # A fraction or a long text is no ID, and would be slow to read.
     plain = (name for name in spare if is_short(head.iloc[:10, names.index(name)]))
     needed += [*filter(is_telling, spare), *islice(plain, MOST_SPARE)]
@@ -93,6 +125,7 @@ def clean(
     columns = columns.settled(list(table.columns))
     names = [*columns.named, *SETTING_COLUMNS, *as_list(columns.identity)]
     classes = [name for name in dict.fromkeys([columns.label, *columns.models]) if name in table]
+    names = [name for name in names if name != columns.weight]  # which holds numbers
     categories = [*classes, *columns.groups, *columns.experiments, columns.seed, columns.identity]
     ids = [name for name in (columns.example, columns.cluster) if name and name not in categories]
     cells = {name: Cells.of(table, name) for name in names if name in table and name not in ids}
@@ -122,6 +155,38 @@ def clean(
     return pd.DataFrame(result, index=table.index)
 
 
+def clean_features(
+    table: pd.DataFrame, roles: AuditColumns, exact: bool, notes: list[str]
+) -> pd.DataFrame:
+    """The columns to search in a cleaned table, with text read as numbers, dates or names."""
+    names = feature_names(table.drop(columns=roles.for_fact, errors="ignore"), roles, None)
+    names = names if roles.features is None else feature_names(table, roles, roles.features)
+    check_feature_count(len(names))
+    return pd.DataFrame(
+        {name: clean_feature(table, name, exact, notes) for name in names}, table.index
+    )
+
+
+def clean_feature(table: pd.DataFrame, column: str, exact: bool, notes: list[str]) -> Any:
+    """Give one feature its meaning. It may have gaps."""
+    cells = table[column]
+    if cells.dtype.kind in "biufM" or getattr(cells.dtype, "ordered", False):
+        return cells
+    texts = cells.astype("string[pyarrow]").fillna("").str.strip()
+    texts = texts.mask(texts.str.lower().str.fullmatch(f"(?:{MISSING.pattern})"), "")
+    filled = (texts != "").to_numpy(bool)
+    if texts[filled].str.match(r"\d{4}-\d\d-\d\d").all():
+        dates = pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True)
+        return dates.dt.tz_localize(None)
+    # A number that starts with 0, such as a postcode, is a name.
+    if texts[filled].str.fullmatch(r"[^a-df-zA-DF-Z]+").all() and not texts.str.match(r"0\d").any():
+        numbers = clean_floats(texts)
+        if not (np.isnan(numbers[filled]).any() or may_be_thousands(texts, numbers).any()):
+            return numbers
+    own = Cells.of(table, column)
+    return own.column(merge({column: own}, str if exact else as_name, notes))
+
+
 def refuse_merged_classes(
     cells: dict[str, Cells], columns: Columns, meaning: dict[str, Hashable]
 ) -> None:
@@ -149,6 +214,17 @@ def refuse_merged_classes(
                     "predicts both. If they are two classes, use exact=True (--exact). If they "
                     "are one, spell it one way."
                 )
+
+
+def with_positive(roles: AuditColumns, table: pd.DataFrame, exact: bool) -> AuditColumns:
+    """Spell `pos_label` as the cleaned table does."""
+    if roles.pos_label is None or roles.label not in table:
+        return roles
+    key = tidy if exact else lambda value: as_class(tidy(value))
+    classes = encode(table, roles.label, sort=True)[1].tolist()
+    if not (named := [each for each in classes if key(each) == key(roles.pos_label)]):
+        raise unknown_name("positive label", roles.pos_label, classes)
+    return replace(roles, pos_label=named[0])
 
 
 def refuse_missing(table: pd.DataFrame, columns: Columns) -> None:

@@ -11,14 +11,23 @@ from scipy.special import stdtrit
 
 from fairssl.auditing.cleaning import AuditColumns
 from fairssl.benefit.arguments import IfPresent, as_list
-from fairssl.errors import InputError, shown, unknown_name
+from fairssl.benefit.metrics import metric_named
+from fairssl.errors import InputError, check_names, shown
 from fairssl.fact import frontier, gaps
 from fairssl.fact.arguments import MOST_GROUPS
 from fairssl.fact.tensor import Tensor, of_rows
-from fairssl.reporting import CONFIDENCE, bullets, for_notebook, listed, title, wrapped
+from fairssl.reporting import (
+    CONFIDENCE,
+    Terms,
+    bullets,
+    capital,
+    for_notebook,
+    listed,
+    title,
+    wrapped,
+)
 from fairssl.tables.arguments import evident_positive
-from fairssl.tables.cells import as_class, tidy
-from fairssl.tables.cleaning import clean_floats
+from fairssl.tables.cleaning import clean_floats, clean_weights
 from fairssl.tables.codes import renumber, rows_of_each
 from fairssl.tables.columns import cell, encode, encode_together, join_names
 
@@ -47,12 +56,14 @@ class Fairness:
     gaps: pd.DataFrame
     frontiers: pd.DataFrame
     losers: Sequence = ()  # the groups that clearly lost
+    terms: Terms = Terms()
 
 
-def assess(
-    table: pd.DataFrame, roles: AuditColumns, pos_label: Any, exact: bool, notes: list[str]
-) -> list[Fairness]:
+def assess(table: pd.DataFrame, roles: AuditColumns, notes: list[str]) -> list[Fairness]:
     """Apply FACT to each experiment of a cleaned table that has two classes."""
+    if roles.weight is not None:
+        weights = clean_weights(table, roles.weight)
+        table = table.assign(**{roles.weight: weights})[weights > 0]
     experiment, settings = encode_together(table, roles.experiments, "experiments")
     parts = rows_of_each(experiment)
     classes = [table[roles.label].iloc[r].nunique() if roles.label in table else 0 for r in parts]
@@ -60,7 +71,8 @@ def assess(
         key: table.iloc[r] for key, r, n in zip(settings, parts, classes, strict=True) if n == 2
     }
     if not binary:
-        if pos_label is not None or not all(isinstance(each, IfPresent) for each in roles.for_fact):
+        unused = roles.pos_label is not None and not metric_named(roles.metric).of_one_class
+        if unused or not all(isinstance(each, IfPresent) for each in roles.for_fact):
             has = f"{classes[0]:,}" if classes[0] else "no column of labels"
             raise InputError(f"FACT's options need two classes, and the table has {has}.")
         return []
@@ -78,7 +90,7 @@ def assess(
     for key, part in binary.items():
         setting = dict(zip(roles.experiments, key, strict=True))
         positives = find_positives(
-            encode(part, roles.label, sort=True)[1].tolist(), pos_label, exact
+            encode(part, roles.label, sort=True)[1].tolist(), roles.pos_label
         )
         found += [
             assess_one(part, setting, roles, each, len(positives) > 1, notes) for each in positives
@@ -120,7 +132,9 @@ def assess_one(
                 column = getattr(roles, f"{model}_score")
                 raise InputError(f"No score in column {column!r} is below a half. {ONE_CLASS}")
             within = None if clusters is None else clusters[rows]
-            tensor = of_rows(names[used], codes, actual[rows], selected[rows], own, clusters=within)
+            weights = None if roles.weight is None else table[roles.weight].to_numpy()[rows]
+            answers = actual[rows], selected[rows], own
+            tensor = of_rows(names[used], codes, *answers, weights, False, within)
             tensors.setdefault(model, []).append(tensor)
     measured = mean_gaps(tensors)
     return Fairness(
@@ -136,14 +150,12 @@ def assess_one(
     )
 
 
-def find_positives(classes: list, pos_label: Any, exact: bool) -> list:
-    """The positive class, or both in turn. `pos_label` is tidied as the table was."""
+def find_positives(classes: list, pos_label: Any) -> list:
+    """The positive class, or both in turn."""
     if pos_label is None:
         return classes[::-1] if (positive := evident_positive(classes)) is None else [positive]
-    key = tidy if exact else lambda value: as_class(tidy(value))
-    if not (named := [each for each in classes if key(each) == key(pos_label)]):
-        raise unknown_name("positive label", pos_label, classes)
-    return named
+    check_names("positive label", [pos_label], classes)
+    return [pos_label]
 
 
 def choose_groups(table: pd.DataFrame, roles: AuditColumns) -> list[str]:
@@ -252,7 +264,7 @@ def gap_table(found: Fairness) -> pd.DataFrame:
     table = {}
     for model in COMPARED:
         figures = 100 * found.gaps[[model, f"{model}_low", f"{model}_high"]].to_numpy()
-        table[model] = [
+        table[found.terms.models[model]] = [
             "-" if np.isnan(gap) else f"{gap:.1f} ({low:.1f} to {high:.1f})"
             for gap, low, high in figures
         ]
@@ -264,6 +276,7 @@ def accuracy_table(found: Fairness) -> pd.DataFrame:
     """Each model's accuracy, and the best that post-processing leaves with no gap at all."""
     exact = found.frontiers.query("tolerance == 0").set_index("definition")[COMPARED]
     errors = pd.concat([pd.DataFrame(found.errors, ["as it is"]), exact.rename("exact {}".format)])
+    errors = errors.rename(columns=found.terms.models)
     return (1 - errors).map("{:.1%}".format).rename_axis(columns="accuracy")
 
 
@@ -283,8 +296,9 @@ def remarks(found: Fairness) -> list[str]:
     if found.losers:
         sentences.insert(
             0,
-            f"SSL clearly cost {listed(found.losers)} accuracy, overall or within a class. "
-            "A gap can close that way, so a smaller one need not be good news.",
+            f"{capital(found.terms.change)} clearly cost {listed(found.losers)} "
+            f"{found.terms.metric}, overall or within a class. A gap can close that way, "
+            "so a smaller one need not be good news.",
         )
     if found.seeds > 1:
         sentences.append(

@@ -4,31 +4,46 @@ import json
 import math
 import os
 import re
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fairssl.auditing.cleaning import FACT_COLUMNS, AuditColumns, clean, refuse_missing, request_for
+from fairssl.auditing.cleaning import (
+    FACT_COLUMNS,
+    AuditColumns,
+    clean,
+    clean_features,
+    refuse_missing,
+    request_for,
+    with_positive,
+)
 from fairssl.auditing.fairness import (
     Fairness,
     as_html,
     as_text,
     assess,
 )
+from fairssl.benefit.arguments import columns_from
+from fairssl.benefit.findings import experiments
+from fairssl.benefit.metrics import metric_named
 from fairssl.benefit.ratio import measure
-from fairssl.benefit.result import BenefitRatio, experiments, verdict
+from fairssl.benefit.result import BenefitRatio
+from fairssl.benefit.slices import as_table
 from fairssl.benefit.splitting import TOTALS_NOTE
-from fairssl.errors import InputError, check_names
-from fairssl.reporting import CONFIDENCE
+from fairssl.benefit.verdict import verdict
+from fairssl.errors import InputError
+from fairssl.reporting import CONFIDENCE, listed
 from fairssl.storage import write_whole
 from fairssl.tables.columns import with_index_as_columns
 from fairssl.tables.files import read_table, select
 
 JSON_FORMAT = 1
-REPORT = re.compile(rb"<!DOCTYPE html>.*<title>Who gained from SSL\?", re.DOTALL)  # how one begins
+REPORT = re.compile(
+    rb"<!DOCTYPE html>.*<title>Who gained from (SSL|the new model)\?", re.DOTALL
+)  # how one begins
 
 
 def audit(
@@ -41,11 +56,11 @@ def audit(
     pos_label: Any = None,
     **columns: Any,
 ) -> "Audit":
-    """Read a table as people save them, and find who gained from SSL.
+    """Read a table as people save them, and find who gained from SSL, or from any new model.
 
     Unlike `benefit_ratio`, this tidies the table first: letter case, stray spaces
     and the way that numbers are written make no difference. For a task with two
-    classes it adds FACT: gaps and frontiers, before and after SSL.
+    classes it adds FACT: gaps and frontiers, before and after.
 
     Parameters
     ----------
@@ -60,20 +75,20 @@ def audit(
     fact
         False leaves FACT out.
     pos_label
-        FACT's positive class. If the classes' names do not say, each is taken in turn.
+        The positive class. If the classes' names do not say, FACT takes each in turn.
     **columns
         The keyword arguments of `benefit_ratio`, such as ``group="sex"``, and FACT's:
         ``baseline_score`` and ``semi_score`` for the models' scores, and ``identity``
         for its groups, if they are not the ratio's. Each is by default the column of
-        that name, if there is one.
+        that name, if there is one. ``find_harmed=True`` adds the search of `find_harmed`
+        on all the other columns, and a list of names on those.
 
     Returns
     -------
     Audit
     """
-    known = [field.name for field in fields(AuditColumns)]
-    check_names("argument", columns, known)
-    roles = AuditColumns(**columns if fact else columns | dict.fromkeys(FACT_COLUMNS))
+    columns |= {"pos_label": pos_label} | ({} if fact else dict.fromkeys(FACT_COLUMNS))
+    roles = columns_from(columns, AuditColumns)
     notes: list[str] = []
     if isinstance(source, pd.DataFrame):
         path, table = None, select(with_index_as_columns(source), request_for(roles, exact))
@@ -85,9 +100,13 @@ def audit(
     table = clean(table, roles, exact, notes)
     if not exact:
         refuse_missing(table, roles)
-    result = measure(table, roles, notes)
-    added: list[str] = []
-    found = assess(table, roles.settled(list(table)), pos_label, exact, added) if fact else []
+    roles = roles.settled(list(table))
+    if fact or metric_named(roles.metric).of_one_class:
+        roles = with_positive(roles, table, exact)
+    features = clean_features(table, roles, exact, notes) if roles.find_harmed else None
+    result = measure(table, roles, notes, features)
+    added = [] if features is None else [f"The search looked at {listed(features.columns)}."]
+    found = assess(table, roles, added) if fact else []
     losers = {
         tuple(setting.values()): [
             *part.overall["clearly_harmed"],
@@ -96,9 +115,10 @@ def audit(
         for setting, part in (experiments(result) if found else [])
     }
     for at, each in enumerate(found):
-        found[at] = replace(each, losers=list(dict.fromkeys(losers[tuple(each.setting.values())])))
+        own = list(dict.fromkeys(losers[tuple(each.setting.values())]))
+        found[at] = replace(each, losers=own, terms=result.terms)
     return Audit(
-        **vars(result) | {"notes": (*result.notes, *dict.fromkeys(added))},
+        **vars(replace(result, notes=(*result.notes, *dict.fromkeys(added)))),
         source=path and path.absolute(),
         reading_notes=(*notes, *(each for each in result.notes if each.startswith(TOTALS_NOTE))),
         fairness=tuple(found),
@@ -136,6 +156,16 @@ class Audit(BenefitRatio):
         levels = ["definition", "tolerance"]
         return stacked(self.fairness, [each.frontiers.set_index(levels) for each in self.fairness])
 
+    @property
+    def slices(self) -> pd.DataFrame | None:
+        """What `find_harmed` returns, with any settings of `by` as the index. None without it."""
+        if self.evidence[0].slices is None:
+            return None
+        tables = [as_table(each.slices or []) for each in self.evidence]
+        if isinstance(self.overall, pd.Series):
+            return tables[0]
+        return pd.concat(tables, keys=self.overall.index).droplevel(-1)
+
     def __str__(self) -> str:
         return "\n\n".join([super().__str__(), *map(as_text, self.fairness)])
 
@@ -161,6 +191,8 @@ class Audit(BenefitRatio):
                 summary[key] = list(map(str, summary[key]))
             losses = summary["class_losses"]
             summary["class_losses"] = [each | {"group": str(each["group"])} for each in losses]
+            slices = part.evidence[0].slices
+            summary["slices"] = None if slices is None else [each.figures() for each in slices]
             worst = summary["worst_group"]
             summary["worst_group"] = None if pd.isna(worst) else str(worst)
             ways = [*facts.get(tuple(setting.values()), []), None, None]

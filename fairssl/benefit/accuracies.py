@@ -9,6 +9,7 @@ import pandas as pd
 
 from fairssl.benefit.arguments import Columns, Proxy, as_list
 from fairssl.benefit.estimates import Estimates, from_accuracies
+from fairssl.benefit.metrics import ACCURACY, metric_named
 from fairssl.errors import InputError, shown, unknown_name
 from fairssl.tables.cells import MAYBE_TOTAL, TOTAL
 from fairssl.tables.cleaning import clean_floats
@@ -21,9 +22,11 @@ class Accuracies:
     """A table with a row for each seed and group."""
 
     def __init__(self, table: pd.DataFrame, columns: Columns, notes: list[str]) -> None:
-        if columns.cluster:
+        asked: dict[str, Any] = {"cluster": columns.cluster, "weight": columns.weight}
+        asked["metric"] = metric_named(columns.metric) is not ACCURACY
+        for name in filter(asked.get, asked):
             raise InputError(
-                "`cluster` needs a row for each example, and this table has accuracies."
+                f"`{name}` needs a row for each example, and this table has accuracies."
             )
         notes.append("The table has one row per group and seed, so it was read as accuracies.")
         fractions = read_fractions(table, columns.models, notes)
@@ -37,11 +40,9 @@ class Accuracies:
             "intervals are usually wider than predictions would give."
         )
 
-    def estimate(
-        self, rows: np.ndarray | slice, group: np.ndarray, seed: np.ndarray
-    ) -> tuple[Estimates, list]:
-        """Summarise the rows of one experiment. They show no loss within a class."""
-        return from_accuracies(self.accuracy[rows], self.n[rows], group, seed, self.step), []
+    def estimate(self, rows: np.ndarray | slice, group: np.ndarray, seed: np.ndarray) -> Estimates:
+        """Summarise the rows of one experiment."""
+        return from_accuracies(self.accuracy[rows], self.n[rows], group, seed, self.step)
 
 
 def rounding_step(fractions: np.ndarray) -> float:

@@ -9,6 +9,9 @@ covariance of a group's accuracies has two parts.
 
 With one seed there is no scatter, and all of the test's noise is the example part.
 Where rows come in clusters, such as one person's, it is the clusters that are drawn afresh.
+
+"Accuracy" stands here for any of the `metrics`, as a share of good answers. Each is a ratio of
+two weighted sums, and its noise is that of the ratio's linear approximation (the delta method).
 """
 
 from dataclasses import dataclass, fields, replace
@@ -16,7 +19,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairssl.tables.codes import combine, owners, sums_of_products
+from fairssl.benefit.metrics import ACCURACY, Metric
+from fairssl.tables.codes import combine, count_distinct, owners, renumber, sums_of_products
 
 ROUNDING = 1e-12  # equal accuracies can differ by this much once they are averaged
 
@@ -24,9 +28,6 @@ ROUNDING = 1e-12  # equal accuracies can differ by this much once they are avera
 BASELINE = np.array([1.0, 0.0, 0.0])
 GAIN = np.array([-1.0, 1.0, 0.0])
 ROOM = np.array([-1.0, 0.0, 1.0])
-
-# The eight ways that three models can be right or wrong on an example: [8, 3].
-OUTCOMES = (np.arange(8)[:, None] >> np.arange(3) & 1).astype(float)
 
 
 class Links(NamedTuple):
@@ -88,13 +89,16 @@ def from_outcomes(
     seed: np.ndarray,
     example: np.ndarray | None,
     cluster: np.ndarray | None = None,
+    metric: Metric = ACCURACY,
+    weight: np.ndarray | None = None,
+    label: np.ndarray | None = None,
 ) -> Estimates:
     """Summarise predictions.
 
     Parameters
     ----------
     outcome
-        For each row of the table, its row of `OUTCOMES`.
+        For each row of the table, its row in the tables of the `metric`.
     group, seed
         Codes from 0 up, with none unused.
     example
@@ -102,45 +106,75 @@ def from_outcomes(
         them, the example part is taken to be as large as it can be.
     cluster
         Codes from 0 up, in place of those. Rows with one code may err together.
+    weight, label
+        Each row's survey weight, above 0, and the code of its class.
     """
-    shape = (group.max() + 1, seed.max() + 1, 8)
-    place = (group * shape[1] + seed) * 8 + outcome
-    counts = np.bincount(place, minlength=np.prod(shape)).reshape(shape)
-    sizes = counts.sum(axis=2)  # [groups, seeds]
-    accuracy = counts @ OUTCOMES / np.maximum(sizes, 1)[..., None]  # [groups, seeds, 3]
-    seeds = (sizes > 0).sum(axis=1)[:, None, None]
+    shape = (group.max() + 1, seed.max() + 1)
+    # A run is one group under one seed. A cell is a run or, for a mean over classes, a class of it.
+    cell, run_of = group * shape[1] + seed, np.arange(np.prod(shape))
+    if metric.by_class and label is not None:
+        run, cell = cell, renumber(combine(cell, label))[0]
+        run_of = owners(cell, run)
+    place = cell * len(metric.counted) + outcome
 
-    units = sizes
+    def tally(weights: np.ndarray | None) -> np.ndarray:  # [cells, outcomes]
+        totals = np.bincount(place, weights, len(run_of) * len(metric.counted))
+        return totals.reshape(len(run_of), -1).astype(float)
+
+    def by_run(values: np.ndarray) -> np.ndarray:  # [cells, ...] to [groups, seeds, ...]
+        np.add.at(totals := np.zeros((np.prod(shape), *values.shape[1:])), run_of, values)
+        return totals.reshape(*shape, *values.shape[1:])
+
+    counts = tally(None)
+    mass, squares = (counts, counts) if weight is None else (tally(weight), tally(weight**2))
+    sizes, cells = by_run(counts.sum(axis=1)), by_run(counts.sum(axis=1) > 0)
+    totals = mass @ metric.counted  # [cells, 3]
+    rates = divided(mass @ (metric.counted & metric.good), totals)
+    # What a unit of weight counts for in its run's figure: [cells, outcomes, 3].
+    share = divided(metric.counted, (totals * cells.ravel()[run_of, None])[:, None])
+    # Kish's count: a few large weights or clusters among small ones are worth little more.
+    worth = divided(totals**2, squares @ metric.counted)[:, :2].min(axis=1)
+    units = divided(cells**2, by_run(divided(1, worth)))
     if cluster is not None:
         example = pairs = combine(group, cluster)
-        rows, group_of = np.bincount(pairs), owners(pairs, group)
-        # Kish's count: a few large clusters among small ones are worth little more than a few.
-        effective = np.bincount(group_of, rows) ** 2 / np.bincount(group_of, rows**2.0)
-        units = np.minimum(sizes, effective[:, None])
+        group_of = owners(pairs, group)
+        heft = totals_of(share * sizes.ravel()[run_of, None, None], place, pairs, weight)[:2]
+        effective = [np.bincount(group_of, x) ** 2 / np.bincount(group_of, x**2) for x in heft]
+        units = np.minimum(units, np.min(effective, axis=0)[:, None])
+    worth = np.minimum(worth, units.ravel()[run_of])
 
-    # What one row adds to the error of its seed's accuracies: [groups, seeds, 8, 3].
-    divisor = np.maximum(sizes, 1) * np.sqrt(np.where(units > 1, 1 - 1 / np.maximum(units, 1), 1))
-    influence = (OUTCOMES - accuracy[:, :, None]) / divisor[..., None, None]
+    # What a unit of weight adds to the error of its seed's accuracies: [cells, outcomes, 3].
+    bessel = np.sqrt(np.where(worth > 1 + ROUNDING, 1 - divided(1, worth), 1))
+    influence = share * (metric.good - rates[:, None]) / bessel[:, None, None]
     if cluster is not None:
-        own = squared_totals(influence, place, group, combine(pairs, seed))
+        own = squared_totals(influence, place, group, combine(pairs, seed), weight)
     else:
-        own = np.einsum("gso,gsoi,gsoj->gij", counts, influence, influence)
+        own = by_run(np.einsum("co,coi,coj->cij", squares, influence, influence)).sum(axis=1)
+    seeds = (sizes > 0).sum(axis=1)[:, None, None]
     example_part = one_run = own / seeds
     if example is not None and shape[1] > 1:
         # The covariance of two seeds, averaged over all pairs of different seeds.
-        across = squared_totals(influence, place, group, example) - own
+        across = squared_totals(influence, place, group, example, weight) - own
         shared = without_negative_variance(across / np.maximum(seeds * (seeds - 1), 1))
         example_part = np.where(seeds > 1, shared, one_run)
+    accuracy = divided(by_run(rates), cells[..., None])
     estimates = average_seeds(accuracy, sizes, units, example_part, one_run)
-    if cluster is None:
+    if metric.by_class:  # the rule of three holds for the rarest class too
+        least = estimates.least_margin.copy()
+        np.maximum.at(least, run_of // shape[1], 3 / (worth * cells.ravel()[run_of]))
+        estimates = replace(estimates, least_margin=least)
+    if cluster is None or count_distinct(pairs) == count_distinct(cluster):
         return estimates
 
-    whole = np.bincount(cluster)
-    if np.count_nonzero(rows) == np.count_nonzero(whole):
-        return estimates
-    added = np.column_stack(totals_of(influence, place, pairs)) / seeds[group_of, 0]
+    whole = np.bincount(cluster, weight)
+    added = np.column_stack(totals_of(influence, place, pairs, weight)) / seeds[group_of, 0]
     links = Links(group_of, owners(pairs, cluster), added, whole.sum() ** 2 / np.sum(whole**2.0))
     return replace(estimates, links=links)
+
+
+def divided(top: np.ndarray | float, bottom: np.ndarray) -> np.ndarray:
+    """Divide, with 0 where there is nothing to divide by."""
+    return top / np.where(bottom > 0, bottom, np.inf)
 
 
 def from_accuracies(
@@ -180,16 +214,23 @@ def average_seeds(
     return Estimates(n, seeds, accuracy, scatter, example_part, one_run, units, 3 / units)
 
 
-def totals_of(influence: np.ndarray, place: np.ndarray, codes: np.ndarray) -> list[np.ndarray]:
+def totals_of(
+    influence: np.ndarray, place: np.ndarray, codes: np.ndarray, weight: np.ndarray | None
+) -> list[np.ndarray]:
     """Add up the influence of the rows that have each code, for each of the three models."""
-    return [np.bincount(codes, influence[..., model].ravel()[place]) for model in range(3)]
+    by_row = (influence[..., model].ravel()[place] for model in range(3))
+    return [np.bincount(codes, each if weight is None else each * weight) for each in by_row]
 
 
 def squared_totals(
-    influence: np.ndarray, place: np.ndarray, group: np.ndarray, codes: np.ndarray
+    influence: np.ndarray,
+    place: np.ndarray,
+    group: np.ndarray,
+    codes: np.ndarray,
+    weight: np.ndarray | None,
 ) -> np.ndarray:
     """Sum the squares of those totals within each group: [groups, 3, 3]."""
-    return sums_of_products(owners(codes, group), totals_of(influence, place, codes))
+    return sums_of_products(owners(codes, group), totals_of(influence, place, codes, weight))
 
 
 def without_negative_variance(covariance: np.ndarray) -> np.ndarray:

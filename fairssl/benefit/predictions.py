@@ -5,19 +5,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairssl.benefit.arguments import Columns
-from fairssl.benefit.estimates import GAIN, Estimates, from_outcomes
-from fairssl.benefit.intervals import (
-    mean_interval,
-    within_groups,
-)
-from fairssl.benefit.significance import FEWEST_LOSSES, clearly_below_zero
-from fairssl.errors import InputError, shown
-from fairssl.tables.codes import combine, count_distinct, owners, renumber
+from fairssl.benefit.answers import Answers
+from fairssl.benefit.arguments import FOLD, Columns
+from fairssl.benefit.metrics import metric_named
+from fairssl.errors import InputError, shown, unknown_name
+from fairssl.tables.arguments import evident_positive
+from fairssl.tables.cleaning import clean_weights
+from fairssl.tables.codes import combine, count_distinct, owners
 from fairssl.tables.columns import (
-    ID_ADVICE,
-    LIMITS,
-    MOST_LONE,
     PROBABILITIES,
     cell,
     encode,
@@ -38,62 +33,28 @@ class Predictions:
         self.outcome = outcomes(table, columns, (self.labels, self.classes), notes)
         if (ids := columns.cluster or columns.example) is not None:
             self.ids = example_codes(table, ids)
+        self.metric, self.selections, self.weights = metric_named(columns.metric), None, None
+        if self.metric.of_one_class:
+            positive = positive_of(self.classes.tolist(), columns.pos_label, self.metric.name)
+            self.selections = selections(table, columns, positive)
+            notes.append(f"To be selected is to be given the label {shown(positive)}.")
+        if columns.weight is not None:
+            self.weights = clean_weights(table, columns.weight)
 
-    def estimate(
-        self, rows: np.ndarray | slice, group: np.ndarray, seed: np.ndarray
-    ) -> tuple[Estimates, list[dict[str, Any]]]:
-        """Summarise the rows of one experiment, and list its clear losses within a class."""
-        example, cluster = self.pair(rows, group, seed)
-        estimates = from_outcomes(self.outcome[rows], group, seed, example, cluster)
-        if len(estimates.n) > MOST_LONE and estimates.n.max() == 1:
-            names = " and ".join(map(repr, self.columns.groups))
-            raise InputError(f"Splitting by {names} leaves each example alone. {ID_ADVICE}")
-        return estimates, self.class_losses(rows, group, seed, example, cluster)
-
-    def class_losses(
-        self,
-        rows: np.ndarray | slice,
-        group: np.ndarray,
-        seed: np.ndarray,
-        example: np.ndarray | None,
-        cluster: np.ndarray | None,
-    ) -> list[dict[str, Any]]:
-        """Test each group within each true class: a rare one can collapse while accuracy holds."""
-        outcome, labels, seeds = self.outcome[rows], self.labels[rows], seed.max() + 1
-        part = combine(group, labels)
-        counts = np.bincount(4 * part + (outcome & 3), minlength=4 * part.max() + 4).reshape(-1, 4)
-        sizes, lost = counts.sum(axis=1), counts[:, 1] - counts[:, 2]
-        if lost.max() < FEWEST_LOSSES:
-            return []
-        group_of, label_of = owners(part, group), owners(part, labels)
-        # A group of one class has been tested already, and a tiny part could never be clear.
-        tested = (sizes >= FEWEST_LOSSES) & (sizes < np.bincount(group)[group_of])
-        if not (tested & (lost >= FEWEST_LOSSES)).any():
-            return []
-        most_lost = np.flatnonzero(tested)[np.argsort(-lost[tested])]
-        kept = np.isin(part, most_lost[: LIMITS["groups times seeds"] // seeds])
-        own, parts = renumber(part[kept])
-        estimates = from_outcomes(
-            outcome[kept],
-            own,
-            seed[kept],
-            None if example is None else combine(example[kept], labels[kept]),
-            None if cluster is None else cluster[kept],
+    def answers(self, rows: np.ndarray | slice, group: np.ndarray, seed: np.ndarray) -> Answers:
+        """The rows of one experiment."""
+        outcome = self.outcome if self.selections is None else self.selections
+        return Answers(
+            outcome[rows],
+            self.labels[rows],
+            group,
+            seed,
+            *self.pair(rows, group, seed),
+            weight=None if self.weights is None else self.weights[rows],
+            metric=self.metric,
+            models=len(self.columns.models),
+            cross_fitted=FOLD in self.table,
         )
-        clear = clearly_below_zero(estimates, tests=int(tested.sum()))
-        low, high = np.clip(mean_interval(within_groups(estimates, GAIN)), -1, 1)
-        return [
-            {
-                "group": group_of[parts[at]],
-                "label": self.classes[[label_of[parts[at]]]].item(),
-                "n": round(estimates.n[at]),
-                "baseline": float(estimates.accuracy[at, 0]),
-                "semi": float(estimates.accuracy[at, 1]),
-                "gain_low": float(low[at]),
-                "gain_high": float(high[at]),
-            }
-            for at in sorted(np.flatnonzero(clear), key=lambda at: high[at])
-        ]
 
     def pair(
         self, rows: np.ndarray | slice, group: np.ndarray, seed: np.ndarray
@@ -166,6 +127,29 @@ def outcomes(table: pd.DataFrame, columns: Columns, truth: Encoded, notes: list[
             f"{cell(table, columns.label, unpredicted[labels])}, which no model ever predicts. "
             f"Such labels fill {np.mean(unpredicted[labels]):.1%} of rows."
         )
+    return outcome
+
+
+def positive_of(classes: list, pos_label: Any, metric: str) -> Any:
+    """The class that was named, or else the one that the names show to be positive."""
+    if pos_label is not None:
+        if not pd.api.types.is_scalar(pos_label) or pos_label not in classes:
+            raise unknown_name("positive label", pos_label, classes)
+        return pos_label
+    if len(classes) > 2 or (positive := evident_positive(classes)) is None:
+        raise InputError(
+            f"The {metric} is of one class, and the labels, such as {shown(classes[0])}, do not "
+            "say which is positive. Name it with pos_label= (--pos-label)."
+        )
+    return positive
+
+
+def selections(table: pd.DataFrame, columns: Columns, positive: Any) -> np.ndarray:
+    """Code each row by the models that selected it, and add 8 if it is truly positive."""
+    outcome = np.zeros(len(table), dtype=np.uint8)
+    for bit, column in [*enumerate(columns.models), (3, columns.label)]:
+        codes, values = encode(table, column)
+        outcome += np.array([each == positive for each in values.tolist()], np.uint8)[codes] << bit
     return outcome
 
 

@@ -7,20 +7,26 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from fairssl.benefit.arguments import IDEAL, Columns, Proxy
+from fairssl.benefit.arguments import IDEAL, Columns, Proxy, columns_from
 from fairssl.benefit.estimates import GAIN, ROOM, ROUNDING, Estimates
+from fairssl.benefit.findings import Evidence
 from fairssl.benefit.intervals import across_groups, fieller, mean_interval, within_groups
+from fairssl.benefit.metrics import METRICS, Metric, metric_named
+from fairssl.benefit.planning import DETECT
 from fairssl.benefit.result import BenefitRatio
 from fairssl.benefit.significance import clearly_behind, clearly_below_zero, equal_p_value, trend
-from fairssl.benefit.splitting import split
-from fairssl.reporting import CONFIDENCE
-from fairssl.tables.columns import check_frame, with_index_as_columns
+from fairssl.benefit.slices import search
+from fairssl.benefit.splitting import Experiment, split, undefined
+from fairssl.errors import InputError, shown
+from fairssl.reporting import CONFIDENCE, Terms
+from fairssl.tables.columns import MODELS, check_frame, with_index_as_columns
 
 NO_IDEAL = "there is no ideal model, and no proxy for one"
 NO_ROOM = "the ideal accuracy is no better than the baseline's"
 LITTLE_ROOM = "the room to improve could be zero, so the interval is unbounded"
 NO_NOISE = "the table gives no test size and no second seed to judge the noise by"
 ONE_SEED = "the group is in only one of the seeds"
+MIRRORED = {"trend": "trend", "trend_low": "trend_high", "trend_high": "trend_low"}
 
 
 def benefit_ratio(
@@ -37,6 +43,11 @@ def benefit_ratio(
     n: str | None = None,
     by: str | Sequence[str] | None = None,
     cluster: str | Literal[False] | None = None,
+    metric: str = "accuracy",
+    weight: str | None = None,
+    pos_label: Any = None,
+    old: str | None = None,
+    new: str | None = None,
 ) -> BenefitRatio:
     r"""Measure how much of its possible gain each group got from SSL.
 
@@ -78,26 +89,82 @@ def benefit_ratio(
     cluster
         The column that shows which rows are one person's, or otherwise err together.
         A table whose IDs repeat needs it, or False if its rows are independent all the same.
+    metric
+        ``"accuracy"``, ``"balanced_accuracy"``, ``"recall"``, ``"precision"``,
+        ``"selection_rate"`` or ``"false_positive_rate"``. A gain is always a change for the
+        better, so a rise in the last is a negative gain.
+    weight
+        A column of survey weights.
+    pos_label
+        The class that the last four metrics are about, if the classes' names do not say.
+    old, new
+        In place of `baseline` and `semi`, for any other change of model than SSL. The verdict
+        then speaks of an old and a new model, and the result's columns keep their names.
 
     Returns
     -------
     BenefitRatio
     """
     check_frame(table)
-    columns = Columns(label, group, baseline, semi, ideal, proxy, seed, example, n, by, cluster)
+    roles = label, group, baseline, semi, ideal, proxy, seed, example, n, by, cluster
+    columns = Columns(*roles, metric, weight, pos_label, old, new)
     return measure(with_index_as_columns(table), columns)
 
 
-def measure(table: pd.DataFrame, columns: Columns, notes: Sequence[str] = ()) -> BenefitRatio:
-    """Work out the figures of each experiment, and put them into tables."""
+def plan(table: pd.DataFrame, detect: float = DETECT, **columns: Any) -> pd.DataFrame:
+    """Say, from a pilot, how much testing would show whether a group has lost.
+
+    With this design, the audit calls a true loss of `detect` in any one group clear four
+    times in five. A pilot with one seed gets a plan for its fixed models, and one with
+    several a plan for the method.
+
+    Parameters
+    ----------
+    table
+        The pilot, as for `benefit_ratio`.
+    detect
+        The loss that should not be missed: 0.03 is three points.
+    **columns
+        The keyword arguments of `benefit_ratio`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        For each group, the test ``examples`` and the ``seeds`` in all, those of the pilot
+        included. They are NaN for a group whose noise the pilot does not show.
+    """
+    check_frame(table)
+    design = measure(with_index_as_columns(table), columns_from(columns, Columns)).plan(detect)
+    if design["examples"].isna().all():
+        raise InputError("A plan needs the pilot's test sizes. Give them in a column 'n'.")
+    return design
+
+
+def measure(
+    table: pd.DataFrame,
+    columns: Columns,
+    notes: Sequence[str] = (),
+    features: pd.DataFrame | None = None,
+) -> BenefitRatio:
+    """Work out each experiment's figures and, given each row's `features`, search it."""
     columns, notes = columns.settled(list(table.columns)), list(notes)
-    has_ideal = columns.ideal is not None or columns.proxy is not None
-    settings, index, groups, overall = [], [], [], []
+    metric, assumed = metric_named(columns.metric), columns.proxy is not None
+    has_ideal = columns.ideal is not None or assumed
+    settings, index, groups, overall, evidence = [], [], [], [], []
     for experiment in split(table, columns, notes):
-        figures = group_figures(experiment.estimates, has_ideal)
-        groups.append(figures)
-        whole = overall_figures(experiment.estimates, experiment.groups, figures, has_ideal)
-        overall.append(whole | {"class_losses": experiment.class_losses})
+        estimates, answers = experiment.estimates, experiment.answers
+        figures = group_figures(estimates, has_ideal)
+        groups.append(for_every_group(figures, experiment, metric))
+        whole = overall_figures(experiment, figures, has_ideal)
+        if metric.lower_is_better:  # the slope is against the baseline as it is reported
+            whole |= {name: -whole[other] for name, other in MIRRORED.items()}
+        whole |= {"class_losses": experiment.class_losses}
+        overall.append(whole | {"metric": metric.name, "ideal_is_assumed": assumed})
+        slices = None
+        if features is not None:
+            slices = search(answers, features.iloc[experiment.rows] if answers else features)
+        cross_fitted = answers is not None and answers.cross_fitted
+        evidence.append(Evidence(estimates, experiment.measured, cross_fitted, slices))
         settings.append(experiment.setting)
         index += [(*experiment.setting, name) for name in experiment.groups]
 
@@ -108,6 +175,20 @@ def measure(table: pd.DataFrame, columns: Columns, notes: Sequence[str] = ()) ->
     reasons = by_group.pop("reason")
     if by_group["n"].notna().all():
         by_group["n"] = by_group["n"].astype(int)
+    is_ssl = columns.old is None and columns.new is None
+    sample = columns.weight is not None, bool(columns.cluster)
+    terms = Terms(metric.name, metric.lower_is_better, is_ssl, assumed, *sample)
+    if terms != Terms():
+        by_group.attrs["fairssl"] = terms._asdict()
+    if metric.lower_is_better:
+        notes.append(f"A rise in the {metric.name} is a loss, so its gain is negative.")
+    if metric is METRICS["selection_rate"]:
+        notes.append(
+            "A fall in the selection rate counts as a loss. If it is bad to be selected, name the "
+            "other class with pos_label= (--pos-label)."
+        )
+    if columns.weight is not None:
+        notes.append(f"Each example counts by its survey weight, in {shown(columns.weight)}.")
     return BenefitRatio(
         by_group=by_group,
         overall=pd.DataFrame(overall, index=make_index(settings, columns.experiments))
@@ -115,7 +196,23 @@ def measure(table: pd.DataFrame, columns: Columns, notes: Sequence[str] = ()) ->
         else pd.Series(overall[0]),
         undetermined=reasons[reasons != ""],
         notes=tuple(dict.fromkeys(notes)),
+        evidence=tuple(evidence),
     )
+
+
+def for_every_group(
+    figures: dict[str, np.ndarray], experiment: Experiment, metric: Metric
+) -> dict[str, np.ndarray]:
+    """Write the figures as the metric is reported, and add the groups in which it is undefined."""
+    if experiment.answers is None or experiment.answers.is_plain:
+        return figures
+    measured, columns = experiment.measured, {}
+    for name, values in figures.items():
+        blank = undefined(metric) if name == "reason" else np.nan
+        columns[name] = np.full(len(measured), blank, object if name == "reason" else float)
+        columns[name][measured] = metric.reported(values) if name in MODELS else values
+    columns["n"], counted = experiment.answers.sizes().round()
+    return columns if metric.counted.all() else columns | {"counted": counted.astype(int)}
 
 
 def make_index(keys: list[tuple], names: list[str]) -> pd.Index:
@@ -169,15 +266,21 @@ def logit_ratio(accuracy: np.ndarray, defined: np.ndarray) -> np.ndarray:
 
 
 def overall_figures(
-    estimates: Estimates, names: pd.Index, figures: dict[str, np.ndarray], has_ideal: bool
+    experiment: Experiment, figures: dict[str, np.ndarray], has_ideal: bool
 ) -> dict[str, Any]:
     """The entries of `overall`."""
+    estimates, names = experiment.estimates, experiment.groups[experiment.measured]
     ratios, gains = figures["benefit_ratio"], figures["gain"]
     has_ratio = ~np.isnan(ratios)
     defined = ratios[has_ratio]
     sizes = np.where(np.isinf(estimates.n), 1, estimates.n)
 
-    everyone = across_groups(estimates, np.outer(sizes / sizes.sum(), GAIN))
+    answers = experiment.answers
+    # Only plain accuracy is the mean of the groups' own, by their sizes.
+    if answers is not None and not answers.is_plain and (pooled := answers.pooled()):
+        everyone = within_groups(pooled, GAIN)
+    else:
+        everyone = across_groups(estimates, np.outer(sizes / sizes.sum(), GAIN))
     gain_low, gain_high = np.clip(mean_interval(everyone), -1, 1)[:, 0]
     p_value = slope = slope_low = slope_high = np.nan
     behind = []

@@ -129,10 +129,11 @@ def box_p_value(
 
 
 def clearly_below_zero(
-    estimates: Estimates, weights: np.ndarray = GAIN, tests: int | None = None
+    estimates: Estimates, weights: np.ndarray = GAIN, tests: int | None = None, margin: float = 0
 ) -> np.ndarray:
-    """Mark the groups whose gain is negative by Holm's rule, among `tests` that were looked at."""
+    """Mark the groups whose gain plus `margin` is negative, by Holm's rule among `tests`."""
     means = within_groups(estimates, weights)
+    means = replace(means, value=means.value + margin)
     unclear = estimates.unjudged | (mean_interval(means)[1] > -ROUNDING)
     if unclear.all():
         return ~unclear

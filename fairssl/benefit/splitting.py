@@ -8,14 +8,18 @@ import numpy as np
 import pandas as pd
 
 from fairssl.benefit.accuracies import Accuracies, read_proxy, sums_up_others
+from fairssl.benefit.answers import Answers, class_losses
 from fairssl.benefit.arguments import Columns, as_list
 from fairssl.benefit.estimates import Estimates
 from fairssl.benefit.independence import refuse_dependent_rows
+from fairssl.benefit.metrics import Metric, metric_named
 from fairssl.benefit.predictions import Predictions
 from fairssl.errors import InputError, unknown_name
-from fairssl.tables.codes import combine, renumber, rows_of_each
+from fairssl.tables.codes import combine, count_distinct, renumber, rows_of_each
 from fairssl.tables.columns import (
+    ID_ADVICE,
     LIMITS,
+    MOST_LONE,
     check_table,
     encode_together,
     first_row,
@@ -31,8 +35,11 @@ class Experiment:
     """One value of `by`."""
 
     setting: tuple
+    rows: np.ndarray | slice  # of the table
+    answers: Answers | None  # unless the table has accuracies
     groups: pd.Index
-    estimates: Estimates
+    measured: np.ndarray  # marks the groups in which the metric is defined
+    estimates: Estimates  # of those
     class_losses: list[dict[str, Any]]
 
 
@@ -95,16 +102,57 @@ def split(table: pd.DataFrame, columns: Columns, notes: list[str]) -> Iterator[E
     if columns.proxy is not None:
         proxy = read_proxy(columns.proxy, table, layout.group, names, layout.parts, notes)
         notes.append(
-            "The ideal accuracy is a proxy, not a measurement. The ratios, their test and their "
-            "trend treat it as exact; the gains do not depend on it."
+            f"The ideal {metric_named(columns.metric).name} is a proxy, not a measurement. The "
+            "ratios, their test and their trend treat it as exact; the gains do not depend on it."
         )
 
     for setting, rows in zip(layout.settings, rows_of_each(layout.experiment), strict=True):
         own_group, used = renumber(layout.group[rows])
-        estimates, losses = reader.estimate(rows, own_group, renumber(layout.seed[rows])[0])
+        seed, groups = renumber(layout.seed[rows])[0], names[used]
+        answers, losses, measured = None, [], np.ones(len(groups), dtype=bool)
+        if isinstance(reader, Accuracies):
+            estimates = reader.estimate(rows, own_group, seed)
+        else:
+            answers = reader.answers(rows, own_group, seed)
+            estimates, measured = estimates_of(answers, columns, notes)
+            losses = [
+                each
+                | {"group": groups[[each["group"]]].item()}
+                | {"label": reader.classes[[each["label"]]].item()}
+                for each in class_losses(answers)
+            ]
         if proxy is not None:
-            accuracy = np.column_stack([estimates.accuracy[:, :2], proxy[used]])
+            assumed = metric_named(columns.metric).reported(proxy[used][measured])
+            accuracy = np.column_stack([estimates.accuracy[:, :2], assumed])
             estimates = replace(estimates, accuracy=accuracy)
-        groups = names[used].tolist()
-        losses = [each | {"group": groups[each["group"]]} for each in losses]
-        yield Experiment(setting, names[used], estimates, losses)
+        yield Experiment(setting, rows, answers, groups, measured, estimates, losses)
+
+
+def estimates_of(
+    answers: Answers, columns: Columns, notes: list[str]
+) -> tuple[Estimates, np.ndarray]:
+    """Estimate an experiment's groups, and mark those in which that was possible."""
+    (estimates, measured), metric = answers.estimate(), answers.metric
+    if estimates is None:
+        raise InputError(f"The {metric.name} is undefined in every group: {undefined(metric)}.")
+    if len(estimates.n) > MOST_LONE and estimates.n.max() == 1:
+        names = " and ".join(map(repr, columns.groups))
+        raise InputError(f"Splitting by {names} leaves each example alone. {ID_ADVICE}")
+    own = np.isin(np.arange(answers.group.max() + 1), measured)
+    if not answers.is_plain:
+        rows = own[answers.group]
+        if estimates.seeds.sum() < count_distinct(answers.group[rows], answers.seed[rows]):
+            notes.append(f"A group's seed was left out where {undefined(metric)}.")
+    if answers.cross_fitted:
+        notes.append(
+            "The predictions are cross-fitted, and folds share their training rows. So the "
+            "intervals take none of the test's noise to average out over seeds."
+        )
+    return estimates, own
+
+
+def undefined(metric: Metric) -> str:
+    """Why a metric can lack a value."""
+    if metric.counted.all():
+        return "every weight is 0"
+    return f"there are no {metric.among}" + " by one of the models" * (not metric.counts_heads)

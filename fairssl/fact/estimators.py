@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fairssl.errors import InputError, shown, unknown_name
 from fairssl.tables.arguments import as_column, as_count, read_numbers
-from fairssl.tables.copies import copy_keys
+from fairssl.tables.copies import copy_keys, deal_folds
 
 METHODS = ["predict_proba", "decision_function", "predict"]  # the most informative first
 
@@ -131,11 +131,8 @@ def folds_of(cv: Any, X: Any, actual: np.ndarray, groups: np.ndarray) -> Folds:
     """Deal each class of each group round the folds, with the copies of a row in one."""
     if not (hasattr(cv, "split") or (isinstance(cv, Iterable) and not isinstance(cv, str))):
         count, keys = as_count(cv, "cv", 2, 100), copy_keys(X, actual)
-        firsts = np.random.default_rng(0).permutation(np.unique(keys))
-        firsts = firsts[np.lexsort((groups[firsts], actual[firsts]))]
-        fold = np.zeros(len(keys), dtype=int)
-        fold[firsts] = np.arange(len(firsts)) % count
-        folds = [(fold[keys] != each, fold[keys] == each) for each in np.unique(fold)]
+        fold = deal_folds(keys, actual, groups, count, np.random.default_rng(0))
+        folds = [(fold != each, fold == each) for each in np.unique(fold)]
     else:
         folds = list(check_cv(cv).split(X, actual))
     rows = np.arange(len(actual))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,7 +27,7 @@ from fairssl.plots.style import (
     name_points,
     name_rows,
 )
-from fairssl.reporting import title
+from fairssl.reporting import Terms, capital, title
 from fairssl.tables.columns import check_frame, check_table, encode
 
 # The columns of each quantity's interval, its scale and its name.
@@ -34,6 +35,8 @@ INTERVALS = {
     "benefit_ratio": ("low", "high", 1, "Benefit ratio"),
     "gain": ("gain_low", "gain_high", 100, "Gain in percentage points"),
 }
+
+ASSUMED = " (assumed ideal)"
 
 MOST_NAMED_POINTS = 20
 LONGEST_TITLE = 100  # characters; experiments often differ only in the middle of their titles
@@ -62,27 +65,69 @@ def accuracy_by_group(by_group: pd.DataFrame, ax: Axes | None = None) -> Axes:
     if by_group.index.nlevels > 1:
         raise InputError("This plot shows one experiment. Select it with by_group.loc[...].")
     ax = axes_or_new(ax, size=(6.4, height_of_rows(len(by_group))))
-    rows = by_group.sort_values("baseline", kind="stable")
+    terms = Terms.of(by_group)
+    rows, names = worst_first(by_group), terms.models
     baseline, semi, ideal = (rows[model].to_numpy() for model in ("baseline", "semi", "ideal"))
     heights = np.arange(len(rows))
 
     ax.hlines(heights, baseline, ideal, color=PALE, linewidth=1.5, zorder=1)
-    ax.scatter(baseline, heights, facecolor="white", edgecolor=GREY, label="baseline", zorder=3)
+    ax.scatter(
+        baseline, heights, facecolor="white", edgecolor=GREY, label=names["baseline"], zorder=3
+    )
+    better, worse = "<>" if terms.lower_is_better else "><"
+    change = "SSL" if terms.ssl else "new"
     moves = [
-        (rows["gain"].to_numpy() >= 0, BLUE, ">", "SSL, gain"),
-        (rows["gain"].to_numpy() < 0, VERMILION, "<", "SSL, loss"),
+        (rows["gain"].to_numpy() >= 0, BLUE, better, f"{change}, gain"),
+        (rows["gain"].to_numpy() < 0, VERMILION, worse, f"{change}, loss"),
     ]
     for moved, colour, marker, name in moves:
         if moved.any():
             ax.hlines(heights[moved], baseline[moved], semi[moved], color=colour, linewidth=3)
             ax.scatter(semi[moved], heights[moved], 70, colour, marker=marker, label=name, zorder=4)
     if not np.isnan(ideal).all():
-        ax.scatter(ideal, heights, 110, INK, marker="|", linewidth=2, label="ideal", zorder=5)
+        look: dict[str, Any] = (
+            {"marker": "$?$", "linewidth": 0} if terms.assumed else {"marker": "|", "linewidth": 2}
+        )
+        ax.scatter(ideal, heights, 110, INK, label=names["ideal"], zorder=5, **look)
 
     name_rows(ax, rows.index)
-    ax.set_xlabel("Accuracy")
+    ax.set_xlabel(capital(terms.metric))
     ax.xaxis.set_major_formatter(as_percent)
     ax.legend(ncols=4, loc="lower right", bbox_to_anchor=(1, 1), handletextpad=0, columnspacing=1)
+    return ax
+
+
+def worst_first(by_group: pd.DataFrame) -> pd.DataFrame:
+    """Sort the groups by how well the baseline serves them."""
+    rising = not Terms.of(by_group).lower_is_better
+    return by_group.sort_values("baseline", ascending=rising, kind="stable")
+
+
+def changes(rows: pd.DataFrame, ax: Axes) -> Axes:
+    """Draw a few gains for a narrow screen: each name stands above its line, the first on top."""
+    for height, (name, row) in enumerate(rows.iterrows()):
+        gain, low, high = 100 * row[["gain", "gain_low", "gain_high"]].to_numpy(float)
+        colour = VERMILION if row["clear"] else BLUE if low > 0 else GREY
+        ax.plot([low, high], [height, height], color=colour, linewidth=2.5)
+        ax.plot(gain, height, "o", color=colour)
+        above: dict[str, Any] = {"transform": ax.get_yaxis_transform(), "va": "bottom", "size": 11}
+        backing = {"facecolor": "white", "linewidth": 0, "pad": 0.5}
+        ax.text(0, height - 0.17, as_text(name, 42), bbox=backing, **above)
+        ax.text(
+            1,
+            height - 0.17,
+            f"{gain:+z.1f}",
+            c=colour,
+            ha="right",
+            weight="bold",
+            bbox=backing,
+            **above,
+        )
+    ax.axvline(0, color=GREY, linewidth=0.8, zorder=1)
+    reach = 1.05 * max(np.abs(ax.get_xlim()))
+    ax.set(xlim=(-reach, reach), ylim=(len(rows) - 0.7, -0.75), yticks=[])
+    ax.set_xlabel("← worse        points        better →", size=11)
+    ax.spines["left"].set_visible(False)
     return ax
 
 
@@ -104,8 +149,9 @@ def intervals_by_group(
     if quantity not in INTERVALS:
         raise unknown_name("quantity", quantity, INTERVALS)
     lower, upper, scale, caption = INTERVALS[quantity]
+    caption += ASSUMED * (quantity == "benefit_ratio" and Terms.of(by_group).assumed)
     ax = axes_or_new(ax, size=(6.4, height_of_rows(len(by_group))))
-    rows = by_group.sort_values("baseline", kind="stable")
+    rows = worst_first(by_group)
     value, low, high = scale * rows[[quantity, lower, upper]].to_numpy(float).T
     heights = np.arange(len(rows))
 
@@ -157,12 +203,14 @@ def ratio_against_baseline(by_group: pd.DataFrame, ax: Axes | None = None) -> Ax
             ends = rows.iloc[[accuracy.argmin(), accuracy.argmax()]]
             ax.plot(ends["baseline"], ends["trend"], "--", color=colour, linewidth=1, alpha=0.7)
 
-    caption = "Baseline accuracy"  # its lines must fit under a panel of half a figure
+    terms = Terms.of(by_group)
+    # Its lines must fit under a panel of half a figure.
+    caption = capital(f"{terms.models['baseline']} {terms.metric}")
     if undefined := len(by_group) - len(defined):
         caption += f"\n{undefined} of {len(by_group)} not shown: no room to improve"
     if np.isinf(defined["low"]).any():
         caption += "\nHollow: the ratio is undetermined"
-    ax.set(xlabel=caption, ylabel="Benefit ratio")
+    ax.set(xlabel=caption, ylabel="Benefit ratio" + ASSUMED * terms.assumed)
     ax.xaxis.set_major_formatter(as_percent)
     ax.margins(0.1)
     if levels and len(defined):

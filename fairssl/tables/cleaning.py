@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from fairssl.errors import shown
+from fairssl.errors import InputError, shown
 from fairssl.tables.cells import NUMBER, as_float, spelling, tidy
-from fairssl.tables.columns import factorize
+from fairssl.tables.columns import cell, factorize
 
 BLANK = re.compile(r"|:?-{2,}:?|```")  # Markdown's rules and fences too
 DECIMAL = r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{1,2})?"
@@ -118,3 +118,32 @@ def clean_floats(cells: pd.Series) -> np.ndarray:
     codes, texts = pd.factorize(cells[~plain])
     numbers[~plain] = np.array([as_float(text) for text in texts])[codes]
     return numbers
+
+
+def clean_weights(table: pd.DataFrame, column: str) -> np.ndarray:
+    """Read survey weights, and scale the largest to 1, since their unit has no meaning."""
+    weights = clean_floats(table[column])
+    if (wrong := ~(np.isfinite(weights) & (weights >= 0))).any():
+        raise InputError(
+            f"{cell(table, column, wrong)}, where a weight belongs: a number of 0 or more, with no "
+            "separator of thousands."
+        )
+    if not weights.any():
+        raise InputError(f"Every weight in column {column!r} is 0.")
+    if (doubtful := may_be_thousands(table[column], weights)).any():
+        raise InputError(
+            f"{cell(table, column, doubtful)}, whose mark may separate thousands or decimals. "
+            "Save the column with no separator of thousands."
+        )
+    return weights / weights.max()
+
+
+def may_be_thousands(cells: pd.Series, numbers: np.ndarray) -> np.ndarray:
+    """Mark cells like ``1,234``, if every other is a whole number, and one is larger than all."""
+    if cells.dtype.kind in "biuf":
+        return np.zeros(len(cells), dtype=bool)
+    texts = cells.astype("string[pyarrow]").fillna("").str.strip()
+    marked = texts.str.fullmatch(r"[1-9]\d{0,2}[,.]\d{3}").to_numpy(bool)
+    others = numbers[~marked & ~np.isnan(numbers)]
+    whole = len(others) > 0 and not (others % 1).any()
+    return marked & (whole and others.max() > numbers[marked].max(initial=0))

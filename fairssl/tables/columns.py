@@ -16,6 +16,7 @@ ID_ADVICE = "The usual cause is a column of IDs or measurements. Name a column o
 PROBABILITIES = "Give labels, not probabilities: apply your threshold first."
 MOST_LONE = 20  # more groups than this, with hardly anybody in each, are not categories
 
+EVERYBODY = "everybody"  # the one group of a table that names none
 MODELS = ["baseline", "semi", "ideal"]
 # The columns that tell the experiments in one table apart.
 SETTING_COLUMNS = ["method", "n_labeled", "treatment"]
@@ -195,7 +196,8 @@ def check_table(table: pd.DataFrame, columns: Sequence[str], by: Sequence[str]) 
 
 def join_names(parts: list[tuple]) -> pd.Index:
     """Name each intersection of groups, as in ``female / over 60``."""
-    if len(parts[0]) == 1:
+    if len(parts[0]) <= 1:
+        parts = [each or (EVERYBODY,) for each in parts]
         return pd.Index([name for (name,) in parts], name="group", tupleize_cols=False)
     names = pd.Index([" / ".join(map(str, each)) for each in parts], name="group")
     if names.has_duplicates:  # a name has the separator in it

@@ -59,6 +59,20 @@ def copy_keys(inputs: Any, labels: np.ndarray) -> np.ndarray:
     return np.where(repeated[kind], first[kind], own)
 
 
+def deal_folds(
+    keys: np.ndarray,
+    labels: np.ndarray,
+    groups: np.ndarray,
+    count: int,
+    random: np.random.Generator,
+) -> np.ndarray:
+    """Deal each class of each group round `count` folds, with the rows of one key in one."""
+    _, firsts, key_of = np.unique(keys, return_index=True, return_inverse=True)
+    order = random.permutation(len(firsts))
+    order = order[np.lexsort((groups[firsts[order]], labels[firsts[order]]))]
+    return (np.argsort(order) % count)[key_of]
+
+
 def twins_by_chance(rows: np.ndarray) -> float:
     """How many distinct rows would occur again, if left and right halves were paired at random."""
     sharing = []

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from fairssl.datasets.splits import Budget, Shares
+from fairssl.datasets.splits import Budget, Shares, Split
 from fairssl.settings import Training
 from fairssl.storage import fit_key
 from fairssl.training.methods import is_own
@@ -28,6 +28,8 @@ class Fit:
     checksums
         Of what a name says little about: a reader's ``loss`` or ``network``, and the
         ``folders`` of pretrained models.
+    split
+        Which rows have labels, where that is a fact and no draw. No record stores such a fit.
     """
 
     role: str
@@ -41,6 +43,7 @@ class Fit:
     treatment: Treatment = UNTREATED
     network: MakeNetwork | None = None
     checksums: dict[str, Any] = field(default_factory=dict)
+    split: Split | None = None
 
     @property
     def own_steps(self) -> int:

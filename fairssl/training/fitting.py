@@ -163,11 +163,11 @@ def train_fit(
     device: torch.device | str = "cpu",
     tick: Tick | None = None,
     checkpoint: Checkpoint | None = None,
+    teacher: nn.Module | None = None,
 ) -> tuple[nn.Module, Monitor]:
     """Train a model and any alternatives, and return the best on the validation part."""
     # Records keep no weights, so the teacher is trained again from the baseline's seed.
-    teacher = None
-    if fit.teacher:
+    if fit.teacher and teacher is None:
         teacher, _ = train_fit(
             fit.teacher, dataset, device, tick, checkpoint and checkpoint.teacher
         )
@@ -238,7 +238,9 @@ def train_trial(
 
 def rows_of(fit: Fit, dataset: Dataset) -> Split:
     """The examples that a model gets with a label, and those it gets without."""
-    labeled, unlabeled = draw_split(dataset, fit.n_labeled, fit.seed, fit.n_unlabeled, fit.shares)
+    labeled, unlabeled = fit.split or draw_split(
+        dataset, fit.n_labeled, fit.seed, fit.n_unlabeled, fit.shares
+    )
     if fit.role == "ideal":
         labeled = np.union1d(labeled, unlabeled)
     return Split(labeled, unlabeled[:0] if fit.method == SUPERVISED else unlabeled)

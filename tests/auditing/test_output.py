@@ -143,7 +143,7 @@ def test_a_report_replaces_only_a_report(name):
     assert main(["audit", "table.csv", "--html", name]) == 2
     assert Path(name).read_text().endswith("Mine</title>")
     result = audit(TABLE[:20].drop(columns="ideal"), fact=False)
-    Path(name).write_text(result.to_html().replace("Findings", "Old"), encoding="utf-8")
+    Path(name).write_text(result.to_html().replace("statistics", "Old"), encoding="utf-8")
     assert result.to_html(name) == Path(name).read_text(encoding="utf-8")
 
 
@@ -182,15 +182,15 @@ def test_the_report_stands_alone_and_names_stay_text(capsys):
     assert not re.search('<b>|<i>|<script|<link|href=|src="(?!data:)', page)
     assert os.getcwd() not in page
     texts = plotted_texts(page)
-    assert len(texts) == 3 + 3  # the groups, and then FACT's frontiers
-    assert all(names["rich"] in each and names["poor"] in each for each in texts[:3])
+    assert len(texts) == 1 + 3 + 3  # the overview, the groups, and then FACT's frontiers
+    assert all(names["rich"] in each and names["poor"] in each for each in texts[:4])
 
 
 def test_a_report_of_many_groups_lists_them_all():
     table = simulate(np.linspace(0.4, 0.7, 300), 0.5, 0.9, 20).drop(columns="ideal")
     page = audit(table, fact=False).to_html()
     assert page.count('scope="row"') == 300
-    assert len(plotted_texts(page)) == 2 and "40 of 300 groups" in page
+    assert len(plotted_texts(page)) == 3 and "40 of 300 groups" in page
 
 
 @pytest.mark.slow

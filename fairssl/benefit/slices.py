@@ -1,0 +1,237 @@
+"""Finding who was harmed when nobody named the groups.
+
+Among thousands of rules, some always fit a run of bad luck. So one half of the examples
+suggests a few rules, and the other half, which had no say in them, tests each.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairssl.benefit.answers import Answers
+from fairssl.benefit.arguments import FOLD, Columns, as_list, columns_from
+from fairssl.benefit.conditions import SMALLEST, Condition, Feature, feature_of, worst_rule
+from fairssl.benefit.estimates import GAIN, Estimates
+from fairssl.benefit.independence import is_telling, words_of
+from fairssl.benefit.intervals import mean_interval, within_groups
+from fairssl.benefit.significance import clearly_below_zero
+from fairssl.benefit.splitting import split
+from fairssl.errors import InputError, shown
+from fairssl.tables.arguments import check_order
+from fairssl.tables.codes import owners
+from fairssl.tables.columns import (
+    EVERYBODY,
+    MODELS,
+    SETTING_COLUMNS,
+    check_columns,
+    check_frame,
+    factorize,
+    with_index_as_columns,
+)
+
+COLUMNS = ["rule", "n", "gain", "gain_low", "gain_high"]
+MOST_FEATURES = 100
+MOST_RULES = 5
+MOST_SEARCHED = 50_000  # examples; any more go to the test
+PROMISING = 4  # the least squared z-score that is worth a test
+# Words for what a model said. A rule on those would describe its errors, and no people.
+OUTPUT = re.compile(r"(.*_)?(pred(icted|ictions?)?|proba?s?|logits?|correct)(_.*)?|unnamed.*|index")
+
+
+@dataclass(frozen=True)
+class Slice:
+    """A rule whose loss the other half has confirmed."""
+
+    rule: str
+    sizes: np.ndarray  # its examples in both halves, and how many of those the metric counts
+    estimates: Estimates
+    tests: int  # it had one part in so many of the chance of a false alarm
+
+    def figures(self) -> dict[str, Any]:
+        """Its row of the result."""
+        gain = within_groups(self.estimates, GAIN)
+        ends = np.clip(mean_interval(gain), -1, 1)[:, 0].tolist()
+        values = self.rule, round(self.sizes[0]), gain.value.item(), *ends
+        return dict(zip(COLUMNS, values, strict=True))
+
+
+def find_harmed(
+    table: pd.DataFrame, features: pd.DataFrame | Sequence[str] | None = None, **columns: Any
+) -> pd.DataFrame:
+    """Search for slices of the test examples that the new model clearly made worse off.
+
+    A slice is one or two conditions, such as ``age > 60 and region == 'north'``. If no
+    slice has truly lost, at most one table in twenty returns any.
+
+    Parameters
+    ----------
+    table
+        Predictions, as for `benefit_ratio`. It needs no column of groups.
+    features
+        The names of the columns to search; by default, all that describe the examples.
+        Or a DataFrame of them, with a row for each row of `table`, or with the values of its
+        column ``example`` as the index, as the `X` of a `trial` has.
+    **columns
+        The keyword arguments of `benefit_ratio`, such as `metric`, `old` and `new`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each slice, the clearest first: its ``rule``, which `DataFrame.query` can read;
+        its ``n`` test examples; and its ``gain``, from ``gain_low`` to ``gain_high``. These
+        three come from the half of the examples that did not suggest the rule.
+    """
+    check_frame(table)
+    table, roles = with_index_as_columns(table), columns_from(columns, Columns)
+    if roles.by is not None:
+        raise InputError("find_harmed searches one experiment. Select its rows, in place of `by`.")
+    roles = replace(roles, ideal=None, proxy=None).or_ungrouped(list(table)).settled(list(table))
+    (experiment,) = split(table, roles, notes=[])
+    if isinstance(features, np.ndarray) and features.ndim == 2:
+        features = pd.DataFrame(features).add_prefix("x")
+    if isinstance(features, pd.DataFrame | pd.Series):
+        chosen = beside(table, pd.DataFrame(features), roles)
+    else:
+        chosen = table[feature_names(table, roles, features)]
+    return as_table(search(experiment.answers, chosen))
+
+
+def as_table(slices: list[Slice]) -> pd.DataFrame:
+    """List slices, with the same types even if there are none."""
+    kinds = dict(zip(COLUMNS, [str, int, float, float, float], strict=True))
+    return pd.DataFrame([each.figures() for each in slices], columns=COLUMNS).astype(kinds)
+
+
+def feature_names(table: pd.DataFrame, roles: Columns, named: Any) -> list:
+    """Check the columns that were named, or else choose all that describe the examples."""
+    if named is not None:
+        check_columns(list(table), names := as_list(named))
+        if answers := [name for name in names if name in roles.models]:
+            raise InputError(f"{shown(answers[0])} holds a model's answers, and is no feature.")
+        return names
+
+    def describes(name: Any) -> bool:
+        words = words_of(name)
+        models = map(words_of, [*roles.models, *MODELS])
+        if OUTPUT.fullmatch(words) or any(words in outputs_of(each) for each in models):
+            return False
+        return not (is_telling(name) and len(factorize(table, name)[1]) > 100)  # an ID
+
+    taken = {*roles.named, *SETTING_COLUMNS, FOLD} - (set(roles.groups) - {roles.label})
+    return [name for name in table if name not in taken and describes(name)]
+
+
+def outputs_of(model: str) -> list[str]:
+    """The usual names of a model's answers and scores."""
+    kinds = ["score", "probability", "confidence", "error", "loss"]
+    return [model, *(f"{model}_{kind}" for kind in kinds), *(f"{kind}_{model}" for kind in kinds)]
+
+
+def beside(table: pd.DataFrame, features: pd.DataFrame, roles: Columns) -> pd.DataFrame:
+    """Give each row of the table its features: row by row, or by the example that it is about."""
+    examples = None if roles.example is None else table[roles.example]
+    as_long, repeats = (
+        len(features) == len(table),
+        examples is not None and examples.duplicated().any(),
+    )
+    if as_long and repeats:
+        # Ten seeds on a tenth of the rows are as long as all the rows, by chance.
+        rows = pd.util.hash_pandas_object(features.astype(str), index=False)
+        as_long = rows.groupby(np.asarray(examples)).nunique().max() == 1
+    if as_long and (repeats or features.index.equals(table.index)):
+        return features
+    if examples is not None:
+        index = features.index if features.index.is_unique else pd.RangeIndex(len(features))
+        if (positions := index.get_indexer(examples)).min() >= 0:
+            return features.iloc[positions]
+    if as_long:
+        check_order(table=table, features=features)
+        return features
+    raise InputError(
+        f"The table has {len(table):,} rows and `features` has {len(features):,}, which do not "
+        "match. Give a row for each of the table's, or index them by the table's column `example`."
+    )
+
+
+def check_feature_count(count: int) -> None:
+    """Every pair of features is tried, so there must not be too many."""
+    if not 0 < count <= MOST_FEATURES:
+        raise InputError(
+            f"A search takes from 1 to {MOST_FEATURES} columns of features, such as age or region, "
+            f"and there are {count:,}. Name them (on the command line, with --feature)."
+        )
+
+
+def search(answers: Answers | None, table: pd.DataFrame) -> list[Slice]:
+    """Find the slices of one experiment. `table` has the features of each of its rows."""
+    if answers is None:
+        raise InputError("A search needs a row for each example, and this table has accuracies.")
+    check_feature_count(table.shape[1])
+    check_columns(list(table), list(table))
+    features = [feature_of(table, name) for name in table]
+    searched = searched_half(answers)
+    found, covered, margin = [], np.zeros(len(searched), dtype=bool), 0.0
+    for rank, rule in enumerate(suggestions(answers, features, searched)):
+        rows = np.all([np.ones_like(searched), *(each.rows() for each in rule)], axis=0)
+        if not rows.any() or covered[rows].mean() > 0.5:  # it would say the same again
+            continue
+        estimates = answers.only(rows & ~searched).pooled()
+        # Each rule gets half of the chance of a false alarm that is left.
+        if estimates and clearly_below_zero(estimates, tests=2 ** (rank + 1), margin=margin)[0]:
+            sizes = replace(answers, group=0 * answers.group).only(rows).sizes()[:, 0]
+            text = " and ".join(each.text for each in rule) or EVERYBODY
+            found.append(Slice(text, sizes, estimates, 2 ** (rank + 1)))
+            if rule:
+                covered |= rows
+            else:  # where everybody lost, only a larger loss is news
+                margin = -found[0].figures()["gain"]
+    return found
+
+
+def searched_half(answers: Answers) -> np.ndarray:
+    """Mark the rows that suggest rules. All rows of an example, or of a cluster, stay together."""
+    units = answers.example if answers.cluster is None else answers.cluster
+    if units is None and answers.seed.any():
+        raise InputError(
+            "A search must keep each example's rows together, and nothing says which rows are "
+            "one example. Name that column with example= (--example)."
+        )
+    units = np.arange(len(answers.seed)) if units is None else pd.factorize(units)[0]
+    if (count := units.max() + 1) < 4 * SMALLEST:
+        raise InputError(f"A search needs {4 * SMALLEST} test examples or more, not {count}.")
+    return np.random.default_rng(0).permutation(count)[units] < min(count // 2, MOST_SEARCHED)
+
+
+def suggestions(
+    answers: Answers, features: list[Feature], searched: np.ndarray
+) -> Iterator[list[Condition]]:
+    """Yield the worst rule, then the worst among the examples that it leaves, and so on."""
+    half = answers.only(searched)
+    items = np.arange(len(half.seed)) if half.example is None else pd.factorize(half.example)[0]
+    rows = owners(items, np.flatnonzero(searched))
+    gains, shares = (np.bincount(items, each) for each in contributions(half))
+    if gains.sum() < -np.sqrt(PROMISING * np.sum(gains**2)):
+        yield []  # everybody
+        gains = gains - shares * gains.sum() / shares.sum()
+    for _ in range(MOST_RULES):
+        rule, score = worst_rule(features, rows, gains)
+        if score < PROMISING:
+            return
+        yield rule
+        left = ~np.all([each.rows()[rows] for each in rule], axis=0)
+        rows, gains = rows[left], gains[left]
+
+
+def contributions(answers: Answers) -> tuple[np.ndarray, np.ndarray]:
+    """What each row adds to the overall gain, and its share in the baseline's metric."""
+    metric = answers.metric
+    stratum = answers.label * metric.by_class
+    counted, good = (each[answers.outcome, :2].T for each in (metric.counted, metric.good))
+    weights = counted * (1.0 if answers.weight is None else answers.weight)
+    old, new = (each / np.maximum(np.bincount(stratum, each), 1e-300)[stratum] for each in weights)
+    before = np.bincount(stratum, old * good[0])[stratum]
+    return new * (good[1] - before) - old * (good[0] - before), old

@@ -1,0 +1,1 @@
+"""Trying SSL on data that really lacks labels: train, cross-fit, and audit."""
