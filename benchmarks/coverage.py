@@ -26,6 +26,14 @@ TRUE: dict[str, Any] = {
     "precision": metrics.precision_score,
     "selection_rate": lambda y, p, sample_weight: np.average(p, weights=sample_weight),
 }
+# The share of positives, the examples and the weights.
+SAMPLES = [
+    (0.3, 50, None),
+    (0.3, 1000, None),
+    (0.05, 300, None),
+    (0.3, 200, "weight"),
+    (0.3, 2000, "weight"),
+]
 # The estimator, the labelled rows and the features.
 TRIALS = {
     "logistic regression, 60 labels": (LogisticRegression(), 60, 10),
@@ -87,10 +95,8 @@ def one_trial(estimator: Any, labels: int, features: int, repeat: int) -> pd.Dat
 def main() -> None:
     """Print a table of the book's page on statistics."""
     if sys.argv[1:] == ["metrics"]:
-        designs = [(0.3, 50, None), (0.3, 1000, None), (0.05, 300, None)]
-        designs += [(0.3, 200, "weight"), (0.3, 2000, "weight")]  # type: ignore[list-item]
         for metric in TRUE:
-            shares = [metric_coverage(population(p), metric, n, w) for p, n, w in designs]
+            shares = [metric_coverage(population(p), metric, n, w) for p, n, w in SAMPLES]
             print(metric, *(f"{each:.1%}" for each in shares), sep=" | ", flush=True)
         return
     for name, design in TRIALS.items():

@@ -61,6 +61,7 @@ class Answers:
             own.metric,
             own.weight,
             own.label,
+            own.models,
         )
         if self.cross_fitted:
             # Each row also trains the other folds' models, so new folds bring no new evidence.

@@ -103,8 +103,12 @@ def worst_rule(
     Totals are first taken for each pair of bins, so a pair of features costs one pass.
     """
 
+    typical = np.mean(gains**2) if gains.any() else 1.0
+
     def scores(count: np.ndarray, total: np.ndarray, squares: np.ndarray) -> np.ndarray:
-        return (count >= SMALLEST) * np.minimum(total, 0) ** 2 / np.maximum(squares, 1e-300)
+        # By its own noise alone, a rule could take in any rows on which the models agree.
+        noise = (squares + np.maximum(count, 1) * typical) / 2
+        return (count >= SMALLEST) * np.minimum(total, 0) ** 2 / noise
 
     summed = [None, gains, gains**2]
     bins = [feature.bins[rows].astype(int) for feature in features]
@@ -123,5 +127,6 @@ def worst_rule(
         found = scores(*(first.holds @ grid @ second.holds.T for grid in grids)) - SECOND_CONDITION
         if found.max() > best[1]:
             one, other = divmod(int(found.argmax()), found.shape[1])
+            one, other = sorted([one, other]) if first is second else (one, other)
             best = [Condition(first, one), Condition(second, other)], found.max()
     return best

@@ -92,6 +92,7 @@ def from_outcomes(
     metric: Metric = ACCURACY,
     weight: np.ndarray | None = None,
     label: np.ndarray | None = None,
+    models: int = 3,
 ) -> Estimates:
     """Summarise predictions.
 
@@ -108,6 +109,8 @@ def from_outcomes(
         Codes from 0 up, in place of those. Rows with one code may err together.
     weight, label
         Each row's survey weight, above 0, and the code of its class.
+    models
+        2 if there is no ideal model, whose figures are then 0.
     """
     shape = (group.max() + 1, seed.max() + 1)
     # A run is one group under one seed. A cell is a run or, for a mean over classes, a class of it.
@@ -128,12 +131,13 @@ def from_outcomes(
     counts = tally(None)
     mass, squares = (counts, counts) if weight is None else (tally(weight), tally(weight**2))
     sizes, cells = by_run(counts.sum(axis=1)), by_run(counts.sum(axis=1) > 0)
-    totals = mass @ metric.counted  # [cells, 3]
-    rates = divided(mass @ (metric.counted & metric.good), totals)
+    counted = metric.counted & (np.arange(3) < models)
+    totals = mass @ counted  # [cells, 3]
+    rates = divided(mass @ (counted & metric.good), totals)
     # What a unit of weight counts for in its run's figure: [cells, outcomes, 3].
-    share = divided(metric.counted, (totals * cells.ravel()[run_of, None])[:, None])
+    share = divided(counted, (totals * cells.ravel()[run_of, None])[:, None])
     # Kish's count: a few large weights or clusters among small ones are worth little more.
-    worth = divided(totals**2, squares @ metric.counted)[:, :2].min(axis=1)
+    worth = divided(totals**2, squares @ counted)[:, :2].min(axis=1)
     units = divided(cells**2, by_run(divided(1, worth)))
     if cluster is not None:
         example = pairs = combine(group, cluster)
@@ -157,6 +161,10 @@ def from_outcomes(
         across = squared_totals(influence, place, group, example, weight) - own
         shared = without_negative_variance(across / np.maximum(seeds * (seeds - 1), 1))
         example_part = np.where(seeds > 1, shared, one_run)
+    if weight is not None:
+        unseen = by_run(unseen_variance(share, squares, tally(weight**4))).sum(axis=1)
+        unseen = unseen[..., None] * np.eye(3) / seeds
+        example_part, one_run = example_part + unseen, one_run + unseen
     accuracy = divided(by_run(rates), cells[..., None])
     estimates = average_seeds(accuracy, sizes, units, example_part, one_run)
     if metric.by_class:  # the rule of three holds for the rarest class too
@@ -170,6 +178,19 @@ def from_outcomes(
     added = np.column_stack(totals_of(influence, place, pairs, weight)) / seeds[group_of, 0]
     links = Links(group_of, owners(pairs, cluster), added, whole.sum() ** 2 / np.sum(whole**2.0))
     return replace(estimates, links=links)
+
+
+def unseen_variance(share: np.ndarray, squares: np.ndarray, fourths: np.ndarray) -> np.ndarray:
+    """What the noise of unequal weights may be beyond what was seen: [cells, 3].
+
+    Most of it comes from the few heaviest rows. If the models happen to agree on those, the
+    sample looks calm. So each model is given half of a changed answer on a typical heavy row.
+    With equal weights this is zero.
+    """
+    second, fourth = (
+        (each[..., None] * share**p).sum(axis=1) for each, p in ((squares, 2), (fourths, 4))
+    )
+    return np.maximum(divided(fourth, second) - second**2, 0) / 2
 
 
 def divided(top: np.ndarray | float, bottom: np.ndarray) -> np.ndarray:

@@ -24,7 +24,6 @@ from fairssl.errors import InputError, shown
 from fairssl.tables.arguments import check_order
 from fairssl.tables.codes import owners
 from fairssl.tables.columns import (
-    EVERYBODY,
     MODELS,
     SETTING_COLUMNS,
     check_columns,
@@ -81,7 +80,7 @@ def find_harmed(
     Returns
     -------
     pandas.DataFrame
-        A row for each slice, the clearest first: its ``rule``, which `DataFrame.query` can read;
+        A row for each slice, in the order found: its ``rule``, which `DataFrame.query` can read;
         its ``n`` test examples; and its ``gain``, from ``gain_low`` to ``gain_high``. These
         three come from the half of the examples that did not suggest the rule.
     """
@@ -174,21 +173,19 @@ def search(answers: Answers | None, table: pd.DataFrame) -> list[Slice]:
     check_columns(list(table), list(table))
     features = [feature_of(table, name) for name in table]
     searched = searched_half(answers)
-    found, covered, margin = [], np.zeros(len(searched), dtype=bool), 0.0
+    found, covered = [], np.zeros(len(searched), dtype=bool)
     for rank, rule in enumerate(suggestions(answers, features, searched)):
-        rows = np.all([np.ones_like(searched), *(each.rows() for each in rule)], axis=0)
-        if not rows.any() or covered[rows].mean() > 0.5:  # it would say the same again
-            continue
+        rows = np.all([each.rows() for each in rule], axis=0)
         estimates = answers.only(rows & ~searched).pooled()
-        # Each rule gets half of the chance of a false alarm that is left.
-        if estimates and clearly_below_zero(estimates, tests=2 ** (rank + 1), margin=margin)[0]:
+        tests = 2 ** (rank + 1)  # each rule gets half of the chance of a false alarm that is left
+        if estimates is None or not clearly_below_zero(estimates, tests=tests)[0]:
+            continue
+        # A rule must not owe its loss to the rows that it shares with an earlier one.
+        own = answers.only(rows & ~searched & ~covered).pooled()
+        if own is not None and clearly_below_zero(own)[0]:
             sizes = replace(answers, group=0 * answers.group).only(rows).sizes()[:, 0]
-            text = " and ".join(each.text for each in rule) or EVERYBODY
-            found.append(Slice(text, sizes, estimates, 2 ** (rank + 1)))
-            if rule:
-                covered |= rows
-            else:  # where everybody lost, only a larger loss is news
-                margin = -found[0].figures()["gain"]
+            found.append(Slice(" and ".join(each.text for each in rule), sizes, estimates, tests))
+            covered |= rows
     return found
 
 
@@ -214,16 +211,14 @@ def suggestions(
     items = np.arange(len(half.seed)) if half.example is None else pd.factorize(half.example)[0]
     rows = owners(items, np.flatnonzero(searched))
     gains, shares = (np.bincount(items, each) for each in contributions(half))
-    if gains.sum() < -np.sqrt(PROMISING * np.sum(gains**2)):
-        yield []  # everybody
-        gains = gains - shares * gains.sum() / shares.sum()
-    for _ in range(MOST_RULES):
-        rule, score = worst_rule(features, rows, gains)
-        if score < PROMISING:
-            return
-        yield rule
-        left = ~np.all([each.rows()[rows] for each in rule], axis=0)
-        rows, gains = rows[left], gains[left]
+    left = np.ones(len(rows), dtype=bool)
+    # Where everybody lost, a rule for nearly all of them would hide one for those who lost most.
+    common = shares * min(gains.sum(), 0) / max(shares.sum(), 1e-300)
+    for searching in [gains - common, *[gains] * (MOST_RULES - 1)]:
+        rule, score = worst_rule(features, rows[left], searching[left])
+        if score >= PROMISING:
+            yield rule
+            left &= ~np.all([each.rows()[rows] for each in rule], axis=0)
 
 
 def contributions(answers: Answers) -> tuple[np.ndarray, np.ndarray]:

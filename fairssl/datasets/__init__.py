@@ -12,7 +12,7 @@ from fairssl.datasets.corpora import CORPORA, load_corpus
 from fairssl.datasets.dataset import Dataset
 from fairssl.datasets.features import cifar100_features
 from fairssl.datasets.images import from_image_folder
-from fairssl.datasets.offline import digits, gaussians, gaussians_table, synthetic, synthetic_text
+from fairssl.datasets.offline import claims_table, digits, gaussians, gaussians_table, synthetic, synthetic_text
 from fairssl.datasets.tabular import adult, adult_table, compas, compas_table
 from fairssl.datasets.texts import from_text_file
 from fairssl.errors import InputError, unknown_name
@@ -35,6 +35,7 @@ TABLES: dict[str, Callable[[], pd.DataFrame]] = {
     "compas": compas_table,
     "synthetic-unbiased": partial(gaussians_table, biased=False),
     "synthetic-biased": partial(gaussians_table, biased=True),
+    "synthetic-claims": claims_table,
 }
 NUMPY = [".npz", ".npy"]
 
@@ -95,7 +96,8 @@ def load_table(name: str) -> pd.DataFrame:
     Parameters
     ----------
     name
-        ``"adult"``, ``"compas"``, ``"synthetic-unbiased"`` or ``"synthetic-biased"``.
+        ``"adult"``, ``"compas"``, ``"synthetic-unbiased"``, ``"synthetic-biased"`` or
+        ``"synthetic-claims"``.
 
     Returns
     -------

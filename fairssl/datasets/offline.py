@@ -85,6 +85,29 @@ def gaussians_table(biased: bool) -> pd.DataFrame:
     return table.assign(group=groups.astype(int), label=np.repeat([1, 0], [500, 300]))
 
 
+def claims_table(size: int = 20_000, checks: int = 30) -> pd.DataFrame:
+    """Made-up claims for a benefit. The label is 1 if a claim is valid.
+
+    Each check is a weak sign of that. People of 60 or more who claim on paper are built to
+    mislead a model: most of their claims are valid, yet their thin files score low on the checks.
+    """
+    random = np.random.RandomState(0)
+    table = pd.DataFrame(
+        {
+            "sex": random.choice(["female", "male"], size),
+            "age": random.randint(18, 85, size),
+            "channel": random.choice(["online", "phone", "paper"], size, p=[0.45, 0.25, 0.3]),
+        }
+    )
+    thin = ((table["age"] >= 60) & (table["channel"] == "paper")).to_numpy()
+    valid = random.random_sample(size) < np.where(thin, 0.75, 0.3)
+    signal = (valid - 0.5 - 0.6 * thin) * 2.5 / checks**0.5
+    scores = (signal[:, None] + random.standard_normal((size, checks))).round(2)
+    scores[random.random_sample(scores.shape) < 0.02] = np.nan
+    names = [f"check_{each + 1}" for each in range(checks)]
+    return table.join(pd.DataFrame(scores, columns=names)).assign(label=valid.astype(int))
+
+
 def gaussians(biased: bool) -> Dataset:
     """The same, as a data set."""
     table = gaussians_table(biased)

@@ -16,7 +16,7 @@ ID_ADVICE = "The usual cause is a column of IDs or measurements. Name a column o
 PROBABILITIES = "Give labels, not probabilities: apply your threshold first."
 MOST_LONE = 20  # more groups than this, with hardly anybody in each, are not categories
 
-EVERYBODY = "everybody"  # the one group of a table that names none
+EVERYBODY = "everybody together"  # the one group of a table that names none
 MODELS = ["baseline", "semi", "ideal"]
 # The columns that tell the experiments in one table apart.
 SETTING_COLUMNS = ["method", "n_labeled", "treatment"]

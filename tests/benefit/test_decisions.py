@@ -1,0 +1,69 @@
+"""Planning a test, and gating a release."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks.decisions import gate_closes, power
+from fairssl import InputError, benefit_ratio, plan, simulate
+from tests.helpers import predictions
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("design", [{}, {"seeds": 5, "training_noise": 0.01}])
+def test_a_plan_has_its_power(design):
+    assert 0.73 <= power(500, design, pilots=30) <= 0.93
+
+
+def test_a_plan_for_fixed_models_is_near_the_textbook_s():
+    table = predictions(20_000, groups="a")
+    changed = (table["baseline"] != table["semi"]).mean()
+    examples, seeds = plan(table, detect=0.03).loc["a"]
+    assert examples == pytest.approx((1.96 + 0.8416) ** 2 * changed / 0.03**2, rel=0.03)
+    assert seeds == 1 and plan(table, 0.06)["examples"]["a"] == pytest.approx(
+        examples / 4, rel=0.03
+    )
+    # Recall counts only the positives, which are half of the examples.
+    assert plan(table, metric="recall")["examples"]["a"] == pytest.approx(2 * examples, rel=0.05)
+
+
+def test_noisier_training_needs_more_seeds():
+    calm, noisy = (
+        plan(simulate(0.7, 0, 0.9, 5000, seeds=8, training_noise=each)) for each in (0, 0.03)
+    )
+    assert calm["seeds"][0] == 8 and noisy["seeds"][0] > 20
+
+
+def test_models_that_agreed_in_a_pilot_still_need_examples():
+    table = predictions(2000).assign(semi=lambda rows: rows["baseline"])
+    assert plan(table)["examples"].between(250, 500).all()
+
+
+def test_only_an_undetermined_verdict_ends_with_the_plan():
+    pilot = simulate([0.7, 0.7], [0, 1], 0.9, 200)
+    last = benefit_ratio(pilot).verdict.splitlines()[-1]
+    rounded = f"{int(np.ceil(plan(pilot)['examples'][0] / 100) * 100):,}"
+    assert f'"0" needs about {rounded} test examples (it has 200)' in last and '"1"' not in last
+    for ratio in (-1, 0):
+        assert "More data" not in benefit_ratio(simulate(0.7, ratio, 0.9, 20_000)).verdict
+
+
+def test_the_gate_seldom_closes_at_its_margin_and_mostly_well_beyond():
+    assert gate_closes(0.02, 400) <= 0.025 and gate_closes(0.1, 100) > 0.9
+
+
+def test_with_no_margin_the_gate_names_the_clearly_harmed():
+    result = benefit_ratio(simulate(0.7, np.linspace(-1, 0.2, 12), 0.9, 300))
+    assert result.lost_more_than(0) == result.overall["clearly_harmed"]
+    assert set() < set(result.lost_more_than(0.05)) < set(result.lost_more_than(0))
+
+
+def test_what_cannot_be_planned_or_tested():
+    accuracies = pd.DataFrame({"group": ["a", "b"], "baseline": 0.9, "semi": 0.5})
+    with pytest.raises(InputError, match="test sizes"):
+        plan(accuracies)
+    with pytest.raises(InputError, match="No loss can be tested"):
+        benefit_ratio(accuracies).lost_more_than(0.02)
+    for detect, message in ((3, "0.03 for three points"), (0, "at least"), ("a", "a number")):
+        with pytest.raises(InputError, match=message):
+            plan(predictions(), detect)

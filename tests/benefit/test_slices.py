@@ -1,0 +1,124 @@
+"""The search for people whom nobody named."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks.decisions import customers, in_slice, overlap
+from fairssl import InputError, find_harmed
+
+TABLE = customers(0, 0.2)
+
+
+def losing(rows, size=4000, **features):
+    """The new model gets a third of these rows wrong, and nothing else changes."""
+    label, wrong = np.arange(size) % 2, rows & (np.arange(size) % 3 == 0)
+    return pd.DataFrame(features).assign(
+        label=label, baseline=label, semi=label ^ np.asarray(wrong)
+    )
+
+
+def test_it_finds_a_twentieth_of_the_rows_that_lost_fifteen_points():
+    assert min(overlap(customers(seed, 0.15)) for seed in range(5)) > 0.6
+
+
+@pytest.mark.slow
+def test_with_no_harm_it_finds_nothing():
+    features = ["age", "region", "x0"]
+    assert (
+        sum(len(find_harmed(customers(seed, 0, 2000), features)) > 0 for seed in range(200)) <= 10
+    )
+
+
+def test_a_slice_is_a_query_with_its_size_and_an_interval():
+    found = find_harmed(TABLE)
+    assert list(found) == ["rule", "n", "gain", "gain_low", "gain_high"] and len(found) == 1
+    rule, n, gain, low, high = found.iloc[0]
+    assert n == len(TABLE.query(rule)) and low < -0.2 < high < 0 and low < gain < high
+    assert find_harmed(customers(0, 0)).dtypes.equals(found.dtypes)
+
+
+def test_the_half_that_suggests_a_rule_does_not_vouch_for_it():
+    searched = np.random.default_rng(0).permutation(len(TABLE)) < len(TABLE) // 2
+    table = TABLE.assign(semi=TABLE["semi"].where(searched, TABLE["baseline"]))
+    assert find_harmed(table).empty
+
+
+VALUES = np.random.default_rng(0).integers(8, size=4000)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "rule"),
+    [
+        ("age", np.where(VALUES == 0, np.nan, VALUES), "age.isna()"),
+        ("home town", np.where(VALUES == 0, "St. John's", "x"), '`home town` == "St. John\'s"'),
+        ("class", VALUES == 0, "`class` == True"),
+        ("rooms", pd.array(VALUES, "Int64"), "rooms == 0"),
+        ("band", pd.Categorical(np.where(VALUES, "b", "a"), ordered=True), "band == 'a'"),
+        ("day", pd.to_datetime(VALUES, unit="D"), "day == '1970-01-01 00:00:00'"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:The behavior of 'isin'")
+def test_each_kind_of_feature_gives_a_readable_rule(name, values, rule):
+    table = losing(VALUES == 0, **{name: values})
+    assert find_harmed(table)[["rule", "n"]].values.tolist() == [[rule, np.sum(VALUES == 0)]]
+
+
+def test_a_range_and_a_second_slice():
+    x = np.random.default_rng(0).random(4000) * 100
+    table = losing(((x > 40) & (x <= 50)) | (VALUES == 0), x=x, code=VALUES)
+    code, span = sorted(find_harmed(table)["rule"])
+    assert code == "code == 0" and re.fullmatch(r"x > (3[89]|4[012]) and x <= (4[89]|5[012])", span)
+
+
+def test_a_loss_for_everybody_hides_no_larger_one():
+    table = customers(1, 0.2)
+    table["semi"] = table["semi"].where(np.arange(len(table)) % 25 > 0, 1 - table["label"])
+    worse, *others = map(table.eval, find_harmed(table)["rule"])
+    assert in_slice(table)[worse].mean() > 0.7 and np.any(others, axis=0).mean() > 0.5
+
+
+def test_seeds_are_not_more_people_and_features_may_come_apart():
+    table = TABLE[:5000].assign(example=lambda rows: 3 * rows.index)
+    expected = find_harmed(table)
+    seeds = pd.concat([table.assign(seed=each) for each in range(4)], ignore_index=True)
+    answers = seeds[["example", "seed", "label", "baseline", "semi"]]
+    # As long as the table by chance, and in another order.
+    everyone = table[["age", "region"]].set_axis(table["example"]).reindex(range(20_000))
+    for found in (
+        find_harmed(seeds),
+        find_harmed(answers, everyone),
+        find_harmed(answers, seeds[["age", "region"]]),
+    ):
+        pd.testing.assert_frame_equal(found, expected, atol=1e-3)
+
+
+def test_it_searches_by_the_metric_and_not_in_the_models_outputs():
+    label = np.arange(4000) % 2
+    table = pd.DataFrame(
+        {"label": label, "old": label, "new": label | (VALUES == 0), "code": VALUES}
+    )
+    table["new_score"] = table["is_correct"] = table["new"] != label
+    assert find_harmed(table, metric="false_positive_rate")["rule"].tolist() == ["code == 0"]
+    assert find_harmed(table, metric="precision")["gain"].round(1).tolist() == [-0.5]
+    assert find_harmed(table, metric="recall").empty
+
+
+@pytest.mark.parametrize(
+    ("table", "features", "message"),
+    [
+        (TABLE, ["agee"], "Did you mean 'age'"),
+        (TABLE, ["semi"], "is no feature"),
+        (TABLE, TABLE[["age"]][:9], "do not match"),
+        (TABLE, TABLE[["age"]][::-1], "different orders"),
+        (TABLE[:30], None, "40 test examples or more"),
+        (TABLE[["label", "baseline", "semi"]], None, "from 1 to 100 columns"),
+        (TABLE[:50], np.zeros((50, 101)), "there are 101"),
+        (TABLE.assign(seed=np.arange(20_000) < 50), None, "example="),
+    ],
+)
+def test_bad_input_names_its_cause(table, features, message):
+    with pytest.raises(InputError, match=message):
+        find_harmed(table, features)

@@ -1,0 +1,233 @@
+"""`trial`: what it takes, what its models may see, and what it returns."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+from sklearn.semi_supervised import SelfTrainingClassifier
+from sklearn.svm import LinearSVC
+
+import fairssl
+from benchmarks.coverage import draw, one_trial
+from fairssl import InputError, trial
+from fairssl.datasets.offline import synthetic_text
+from tests.helpers import BRIEF
+
+X, TRUTH, GROUPS = draw(np.random.default_rng(0), 400, 4)
+KNOWN = np.arange(400) % 4 == 0
+Y = np.where(KNOWN, TRUTH, -1)
+WORDS = pd.Series(np.array(["no", "yes"])[TRUTH]).where(KNOWN)
+FRAME = pd.DataFrame(
+    {
+        "x": np.where(np.arange(400) % 7, X[:, 0], np.nan),
+        "z": X[:, 1],
+        "town": pd.Series(np.array(["Ayr", "Cork"])[GROUPS]).mask(np.arange(400) % 8 == 1),
+    }
+)
+
+
+def quick(X=X, y=Y, groups=GROUPS, **options):
+    return trial(X, y, groups, **{"estimator": GaussianNB(), "seeds": 2} | options)
+
+
+class Spy(ClassifierMixin, BaseEstimator):
+    """Its first feature names the row. It answers 1 only for a row that it was not trained on."""
+
+    def fit(self, X, y):
+        self.classes_, self.seen_ = np.unique(y), X[:, 0]
+        return self
+
+    def predict_proba(self, X):
+        return np.tile([0.1, 0.9], (len(X), 1))
+
+    def predict(self, X):
+        return (~np.isin(X[:, 0], self.seen_)).astype(int)
+
+
+def test_a_pipeline_on_a_mixed_table_with_gaps():
+    steps = (SimpleImputer(), ["x", "z"]), (OneHotEncoder(handle_unknown="ignore"), ["town"])
+    pipeline = make_pipeline(make_column_transformer(*steps), LogisticRegression())
+    names = [f"p{each}" for each in range(400)]
+    frame, y = FRAME.set_axis(names), WORDS.set_axis(names)
+    result = trial(frame, y, "town", pipeline, seeds=2, settings={"rounds": 2})
+    table = result.table
+    assert list(table) == ["example", "label", "group", "seed", "baseline", "semi", "trial_fold"]
+    assert table["example"].tolist() == names[::4] * 2
+    assert table["label"].tolist() == y.dropna().tolist() * 2
+    assert set(result.by_group.index) == {"Ayr", "Cork"} and result.by_group["semi"]["Ayr"] > 0.7
+    folds = table.pivot(index="example", columns="seed", values="trial_fold")
+    assert (folds[0] != folds[1]).mean() > 0.5 and set(folds[0].value_counts()) == {20}
+    assert not hasattr(pipeline[-1], "coef_")
+
+    model = pickle.loads(pickle.dumps(result)).model
+    assert (model.predict(frame) == np.array(["no", "yes"])[TRUTH]).mean() > 0.75
+    table.to_csv("saved.csv")
+    pd.testing.assert_frame_equal(fairssl.audit("saved.csv").by_group, result.by_group)
+    assert "SSL changed accuracy" in str(result) and "<details>" in result.to_html()
+    assert fairssl.find_harmed(table, frame).empty
+
+
+def test_the_model_is_scikit_learn_s_self_training_on_everything():
+    result, theirs = quick(), SelfTrainingClassifier(GaussianNB()).fit(X, Y)
+    assert np.allclose(result.model.predict_proba(X), theirs.predict_proba(X))
+    assert np.allclose(result.baseline.theta_, GaussianNB().fit(X[KNOWN], Y[KNOWN]).theta_)
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        np.where(KNOWN, TRUTH, np.nan),
+        [int(label) if known else None for label, known in zip(TRUTH, KNOWN, strict=True)],
+        pd.Series(TRUTH, dtype="Int64").where(KNOWN),
+        pd.Series(TRUTH, dtype="category").where(KNOWN),
+        pd.Series(TRUTH == 1, dtype="boolean").where(KNOWN),
+        np.where(KNOWN, 2 * TRUTH - 1, np.nan),  # here -1 is a class
+        Y.astype(float),
+        WORDS.fillna(""),
+        WORDS.astype(object).fillna(-1),
+    ],
+)
+def test_each_way_to_mark_a_missing_label(y):
+    pd.testing.assert_frame_equal(quick(y=y).by_group, quick().by_group)
+
+
+@pytest.mark.parametrize("test", [None, 0.3, np.arange(800) < 100, "apart"])
+def test_no_model_sees_a_row_that_it_is_tested_on_nor_its_copy(test):
+    rows = np.tile(np.column_stack([np.arange(400), X]), (2, 1))
+    if isinstance(test, str):
+        test = rows[:100], TRUTH[:100], GROUPS[:100]
+    result = quick(rows, np.r_[Y, Y], np.r_[GROUPS, GROUPS], estimator=Spy(), test=test)
+    labelled = result.table[KNOWN[result.table["example"] % 400]]
+    assert len(labelled) and labelled[["baseline", "semi"]].all(axis=None)
+
+
+def test_a_person_s_rows_are_held_out_together():
+    person = np.arange(400) // 8
+    result = quick(np.column_stack([person, X]), estimator=Spy(), cluster=person)
+    assert result.table[["baseline", "semi"]].all(axis=None)
+    with pytest.raises(InputError, match="cluster="):
+        fairssl.audit(result.table)
+
+
+@pytest.mark.parametrize("estimator", [GaussianNB(), pytest.param(None, marks=pytest.mark.slow)])
+def test_the_test_s_labels_and_inputs_change_no_model(estimator):
+    held, options = np.arange(400) >= 300, {"settings": None if estimator else BRIEF}
+    other_X, other_y = np.where(held[:, None], 9 * X, X), np.where(held & KNOWN, 1 - Y, Y)
+    first, second = (
+        quick(*data, estimator=estimator, seeds=1, test=held, **options)
+        for data in ((X, Y), (other_X, other_y))
+    )
+    assert (first.model.predict_proba(X) == second.model.predict_proba(X)).all()
+    assert first.table["example"].tolist() == list(range(300, 400, 4))
+
+
+def test_seeds_reach_every_step_and_repeat():
+    forest = make_pipeline(RandomForestClassifier(3))
+    first, second = (quick(estimator=forest, test=0.5, settings={"rounds": 1}).table for _ in "12")
+    assert first.equals(second) and (first.groupby("example")["semi"].nunique() > 1).any()
+
+
+@pytest.mark.slow
+def test_jobs_change_no_result():
+    assert quick(jobs=2).table.equals(quick().table)
+
+
+def test_it_says_when_no_guess_was_kept():
+    assert "No guess was confident enough" in str(quick(settings={"threshold": 1}))
+
+
+def test_texts_and_sparse_rows_go_to_an_estimator_as_they_are():
+    data = synthetic_text(per_group=60)
+    texts, y = list(data.inputs[:, 0]), np.where(np.arange(240) % 3, data.labels, -1)
+    words = make_pipeline(TfidfVectorizer(), LogisticRegression(C=30))
+    result = trial(texts, y, None, words, seeds=1, test=(texts[::3], data.labels[::3]))
+    assert (
+        result.by_group["semi"]["everybody together"] > 0.6
+        and len(result.model.predict(texts)) == 240
+    )
+    dense, thin = (
+        quick(each, estimator=LogisticRegression(), seeds=1, folds=2)
+        for each in (X, sparse.coo_array(X))
+    )
+    assert dense.table.equals(thin.table)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("array", {"method": "uda", "treatment": "fair-pseudo-labels"}),
+        ("table", {"method": "self-training"}),
+        ("texts", {"method": "mixmatch"}),
+    ],
+)
+def test_with_no_estimator_our_own_methods_run(kind, options):
+    dates = pd.Timestamp("2020-01-01") + pd.to_timedelta(FRAME["x"], "D")
+    texts = [f"word{round(2 * a)} and term{round(2 * b)}".replace("-", "m") for a, b in X[:, :2]]
+    inputs = {"array": X, "table": FRAME.assign(day=dates, note=texts, empty=None), "texts": texts}[
+        kind
+    ]
+    settings = {role: {"steps": 60} for role in ("baseline", options["method"])}
+    result = trial(inputs, WORDS, GROUPS, seeds=1, folds=2, settings=settings, **options)
+    model = pickle.loads(pickle.dumps(result.model))
+    answers = model.predict(inputs)
+    assert (answers == np.array(["no", "yes"])[TRUTH]).mean() > 0.7
+    assert model.predict(inputs[:1]) == answers[0] and len(result.table) == 100
+
+
+@pytest.mark.slow
+def test_the_intervals_cover_the_gain_of_the_model_that_is_returned():
+    rows = pd.concat(one_trial(GaussianNB(), 200, 4, repeat) for repeat in range(20))
+    assert rows["true"].between(rows["gain_low"], rows["gain_high"]).mean() >= 0.9
+    assert (rows["gain_high"] >= rows["plain_gain_high"]).all()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"y": TRUTH}, "Every training row has a label"),
+        ({"y": 2 * TRUTH - 1}, "Every training row has a label"),
+        ({"y": [None] * 400}, "No row of `y` has a label"),
+        ({"y": np.where(KNOWN, 1, np.nan)}, "two classes"),
+        ({"y": np.where(KNOWN, X[:, 0], np.nan)}, "not for regression"),
+        ({"y": np.where(KNOWN, np.arange(400), -1)}, "IDs or measurements"),
+        ({"y": WORDS.fillna("unknown")}, "may be a class"),
+        ({"y": WORDS.mask(WORDS.index == 0, "Yes ")}, "Spell each class one way"),
+        ({"y": np.where(KNOWN, np.arange(400) == 0, -1)}, "one class to learn from"),
+        ({"y": Y[:9]}, "has 9 rows"),
+        ({"X": "data.csv"}, "must be an array"),
+        ({"X": FRAME, "y": WORDS[::-1]}, "different orders"),
+        ({"X": FRAME, "groups": "twon"}, "Did you mean 'town'"),
+        ({"X": FRAME}, "The model cannot take these rows"),
+        ({"X": FRAME.assign(target=WORDS), "y": WORDS}, "'target' of X holds the labels"),
+        ({"groups": np.where(np.arange(400), GROUPS, np.nan)}, "is empty in row 0"),
+        ({"groups": X[:, 0]}, "holds a measurement"),
+        ({"estimator": LinearSVC()}, "needs predict_proba"),
+        ({"estimator": GaussianNB}, "must be a scikit-learn classifier"),
+        ({"method": "mixmatch"}, "leave `estimator` out"),
+        ({"settings": {"treshold": 0.9}}, "Did you mean 'threshold'"),
+        ({"metric": "recall", "y": np.where(KNOWN, TRUTH + 1, -1)}, "pos_label="),
+        ({"seeds": 0}, "`seeds` must be"),
+        ({"test": 2}, "fraction"),
+        ({"test": [1, 2, 3]}, "one True or False"),
+        ({"test": ~KNOWN}, "no labelled row"),
+        ({"test": (X, Y, GROUPS)}, "no label in row 1"),
+        ({"test": (X[:9], TRUTH[:9])}, "400"),
+        ({"test": (X[:, :2], TRUTH, GROUPS)}, "columns of X"),
+        ({"test": (X, TRUTH + 5, GROUPS)}, "shares no class"),
+    ],
+)
+def test_bad_input_names_its_cause(options, message):
+    with pytest.raises(InputError, match=message):
+        quick(**options)
