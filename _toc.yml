@@ -44,6 +44,7 @@ parts:
       - file: book/notation
       - file: book/replications
       - file: book/errata
+      - file: book/trial
       - file: book/audit
       - file: book/statistics
       - file: book/fact

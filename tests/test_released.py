@@ -25,7 +25,7 @@ def assert_holds(table, path):
 
 
 def test_the_interface_is_the_listed_one():
-    # A line may be added, or gain an optional argument at its end. Any other change is a break.
+    # A line may be added, or gain an optional argument at its end. Any other must break no call.
     assert interface() == (RELEASED / "interface.txt").read_text("utf-8").splitlines()
 
 

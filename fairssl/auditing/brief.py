@@ -34,6 +34,7 @@ class Brief:
 def brief_of(result: Findings) -> Brief:
     """Sum an audit up in plain words."""
     terms, rows = result.terms, people_of(result)
+    change = "semi-supervised learning" if terms.ssl else terms.change
     lost = rows[rows["clear"]]
     doubtful = rows[~rows["clear"] & ~(rows["gain_low"] >= -DETECT)]
     first = lost if len(lost) else doubtful[doubtful["gain"] < 0]
@@ -43,20 +44,23 @@ def brief_of(result: Findings) -> Brief:
     who.append(on_average(result))
 
     if len(lost):
-        tone, headline = "harm", f"Some people are clearly worse off with {terms.change}"
-        sure = "Sure enough to act: chance alone seldom gives so large a loss."
+        tone, headline = "harm", f"Some people are clearly worse off with {change}"
+        most, least = -100 * lost[["gain_low", "gain_high"]].iloc[0]
+        which = "first loss" if len(lost) > 1 else "loss"
+        sure = f"It is more than chance. The {which} is likely to be "
+        sure += f"{least:.1f} to {most:.1f} points."
         advice = (
-            f"Do not release it to them as it is. Keep the {terms.models['baseline']} model for "
+            "Do not release it to them as it is. Keep the old model for "
             "them, or get more labels from them and train again. Then test on new examples."
         )
     elif len(doubtful):
         tone, headline = (
             "open",
-            f"Too early to tell whether {terms.change} leaves anybody worse off",
+            f"Too early to tell whether {change} leaves anybody worse off",
         )
         sure, advice = doubt(doubtful.iloc[0], terms)
     else:
-        tone, headline = "clear", f"No group is clearly worse off with {terms.change}"
+        tone, headline = "clear", f"No group is clearly worse off with {change}"
         worst = -100 * rows["gain_low"].min()
         sure = "Fairly sure: " + (
             f"no group is likely to have lost more than {np.ceil(10 * worst) / 10:.1f} points."
@@ -69,7 +73,7 @@ def brief_of(result: Findings) -> Brief:
             else "Test again once it is in use."
         )
     drawn = rows.dropna(subset="gain")
-    caption = f"Change in {named(terms)}. Each line shows the likely range."
+    caption = f"Gain or loss in {named(terms)}. Each line shows the likely range."
     if len(drawn) > MOST_DRAWN:
         caption += f" These are the {MOST_DRAWN} of {len(drawn):,} that fared worst."
     return Brief(tone, headline, who, sure, advice, drawn.head(MOST_DRAWN), caption)
@@ -97,22 +101,25 @@ def people_of(result: Findings) -> pd.DataFrame:
             before, after, _ = metric.reported(each.estimates.accuracy[0])
             figures = {"baseline": before, "semi": after, "counted": each.sizes[1]}
             own.append(
-                each.figures() | figures | {"name": each.rule, "clear": True, "metric": metric}
+                each.figures()
+                | figures
+                | {"name": each.words, "rule": True, "clear": True, "metric": metric}
             )
         where = f" ({title(setting)})" if setting else ""
         rows += [each | {"name": shortened(each["name"], 100) + where} for each in own]
-    columns = ["name", "n", "counted", *FIGURES, "clear", "metric", "examples", "seeds"]
+    columns = ["name", "n", "counted", *FIGURES, "clear", "metric", "examples", "seeds", "rule"]
     table = pd.DataFrame(rows, columns=columns).set_index("name")
     return table.sort_values(["clear", "gain"], ascending=[False, True], kind="stable")
 
 
 def loss(row: tuple, terms: Terms) -> str:
     """Say what one row of `people_of` lost, in points and in people."""
-    name, _, counted, before, after, gain, _, _, clear, metric, *_ = row
+    name, _, counted, before, after, gain, _, _, clear, metric, *_, rule = row
     verb = "lost" if clear else "may have lost"
+    who = f"Those whose {name}" if rule is True else quoted(name)
     of = named(terms._replace(metric=metric.name))
     return (
-        f"{quoted(name)} {verb} {-100 * gain:.1f} points: {of} went from {before:.1%} to "
+        f"{who} {verb} {-100 * gain:.1f} points: {of} went from {before:.1%} to "
         f"{after:.1%}. That is {in_people(-gain, counted, metric, terms)}."
     )
 

@@ -16,6 +16,7 @@ MOST_VALUES = 100  # of a feature that get conditions of their own
 QUANTILES = np.linspace(0, 1, 41)[1:-1]  # where a feature with more is cut
 FEW_VALUES = 12  # so few numbers may be the codes of categories
 SMALLEST = 10  # examples in a slice, among those that are searched
+SIGNS = {"==": "is", "!=": "is not", "<=": "is up to", ">": "is over"}
 SECOND_CONDITION = 6  # how much a second condition must add to the squared z-score
 
 
@@ -26,6 +27,7 @@ class Feature:
     bins: np.ndarray  # [rows]
     holds: np.ndarray  # [conditions, bins]
     texts: list[str]  # as `DataFrame.query` reads them
+    words: list[str]  # as a report says them
 
 
 class Condition(NamedTuple):
@@ -37,6 +39,10 @@ class Condition(NamedTuple):
     @property
     def text(self) -> str:
         return self.feature.texts[self.position]
+
+    @property
+    def words(self) -> str:
+        return self.feature.words[self.position]
 
     def rows(self) -> np.ndarray:
         """Mark the rows that meet it."""
@@ -68,10 +74,13 @@ def feature_of(table: pd.DataFrame, column: Any) -> Feature:
         tests += [("!=", value, each != at) for at, value in enumerate(values)]
     for at, cut in enumerate(cuts):
         tests += [("<=", cut, each <= at), (">", cut, (each > at) & (each < each[-1]))]
-    texts = [f"{name} {sign} {literal(value)}" for sign, value, _ in tests]
+    texts = [f"{name} {sign} {plain(value)!r}" for sign, value, _ in tests]
     holds = [*(test[2] for test in tests), each == each[-1]]
     bins = np.append(bin_of, each[-1]).astype(np.uint8)[codes]
-    return Feature(bins, np.array(holds), [*texts, f"{name}.isna()"])
+    words = [f"{column} {SIGNS[sign]} {plain(value)}" for sign, value, _ in tests]
+    return Feature(
+        bins, np.array(holds), [*texts, f"{name}.isna()"], [*words, f"{column} is missing"]
+    )
 
 
 def cuts_of(values: pd.Index, codes: np.ndarray) -> pd.Index:
@@ -86,12 +95,12 @@ def cuts_of(values: pd.Index, codes: np.ndarray) -> pd.Index:
     return cuts
 
 
-def literal(value: Any) -> str:
-    """Write a value as Python would read it."""
+def plain(value: Any) -> Any:
+    """Make a value a number, without a needless decimal point, or else text."""
     value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    return repr(value if isinstance(value, int | float) else str(value))
+        return int(value)
+    return value if isinstance(value, int | float) else str(value)
 
 
 def worst_rule(

@@ -59,9 +59,9 @@ def across_groups(estimates: Estimates, *weights: np.ndarray) -> Means:
     )
 
 
-def caution(freedom: np.ndarray | float) -> np.ndarray:
-    """The factor that takes an estimated variance to its upper 75% confidence limit."""
-    return freedom / chdtri(freedom, 0.75)
+def caution(freedom: np.ndarray | float, level: float = 0.75) -> np.ndarray:
+    """The factor that takes an estimated variance to an upper confidence limit."""
+    return freedom / chdtri(freedom, level)
 
 
 def freedom_of(means: Means, weights: np.ndarray) -> np.ndarray:

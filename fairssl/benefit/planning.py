@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from fairssl.benefit.estimates import GAIN, Estimates, variance_of
-from fairssl.benefit.intervals import Means, freedom_of
+from fairssl.benefit.intervals import Means, caution, freedom_of
 from fairssl.benefit.significance import FALSE_ALARM
 
 POWER = 0.8
@@ -25,8 +25,11 @@ def needs(estimates: Estimates, detect: float, cross_fitted: bool) -> np.ndarray
     # Variances of the gain: for one example, or in the case of training for one seed.
     whole = units * variance_of(GAIN, estimates.one_run)
     shared = np.minimum(units * variance_of(GAIN, estimates.example_part), whole)
-    unshared = whole * (had > 1) if cross_fitted else whole - shared
-    training = np.maximum(had * variance_of(GAIN, estimates.seed_part) - unshared / units, 0)
+    # A few seeds often agree by luck, so their scatter is taken to be on the high side.
+    scatter = had * variance_of(GAIN, estimates.seed_part) * caution(np.maximum(had - 1, 1), 2 / 3)
+    # New folds only deal the same rows again, so more rows calm all of their scatter.
+    unshared = units * scatter if cross_fitted else whole - shared
+    training = np.maximum(scatter - unshared / units, 0)
     # A loss takes changed answers, even if the pilot saw none. And it may have missed a few.
     changed = np.maximum(whole + (estimates.accuracy @ GAIN) ** 2, detect) + 1 / units
     shared = shared + np.maximum(changed - detect**2 - whole, 0)

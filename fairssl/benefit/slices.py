@@ -46,6 +46,7 @@ class Slice:
     """A rule whose loss the other half has confirmed."""
 
     rule: str
+    words: str
     sizes: np.ndarray  # its examples in both halves, and how many of those the metric counts
     estimates: Estimates
     tests: int  # it had one part in so many of the chance of a false alarm
@@ -184,7 +185,8 @@ def search(answers: Answers | None, table: pd.DataFrame) -> list[Slice]:
         own = answers.only(rows & ~searched & ~covered).pooled()
         if own is not None and clearly_below_zero(own)[0]:
             sizes = replace(answers, group=0 * answers.group).only(rows).sizes()[:, 0]
-            found.append(Slice(" and ".join(each.text for each in rule), sizes, estimates, tests))
+            text, words = zip(*((each.text, each.words) for each in rule), strict=True)
+            found.append(Slice(" and ".join(text), " and ".join(words), sizes, estimates, tests))
             covered |= rows
     return found
 

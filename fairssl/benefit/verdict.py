@@ -200,7 +200,10 @@ def scope(result: Findings) -> str:
 def unsettled(result: Findings) -> pd.DataFrame:
     """The groups that may or may not have lost, and lack the data to tell: the worst first."""
     rows = result.by_group
-    rows = rows[(rows["gain_low"] < 0) & ~rows.index.isin(result.overall["clearly_harmed"])]
+    harmed = result.overall["clearly_harmed"]
+    # Beside a clear loss, only the doubt about another large one is worth a word.
+    least = DETECT if harmed or result.evidence[0].slices else 0
+    rows = rows[(rows["gain_low"] < -least) & ~rows.index.isin(harmed)]
     if rows.empty:
         return rows
     rows = rows.join(result.plan())

@@ -12,7 +12,14 @@ from fairssl.datasets.corpora import CORPORA, load_corpus
 from fairssl.datasets.dataset import Dataset
 from fairssl.datasets.features import cifar100_features
 from fairssl.datasets.images import from_image_folder
-from fairssl.datasets.offline import claims_table, digits, gaussians, gaussians_table, synthetic, synthetic_text
+from fairssl.datasets.offline import (
+    claims_table,
+    digits,
+    gaussians,
+    gaussians_table,
+    synthetic,
+    synthetic_text,
+)
 from fairssl.datasets.tabular import adult, adult_table, compas, compas_table
 from fairssl.datasets.texts import from_text_file
 from fairssl.errors import InputError, unknown_name

@@ -112,7 +112,7 @@ def changes(rows: pd.DataFrame, ax: Axes) -> Axes:
         ax.plot(gain, height, "o", color=colour)
         above: dict[str, Any] = {"transform": ax.get_yaxis_transform(), "va": "bottom", "size": 11}
         backing = {"facecolor": "white", "linewidth": 0, "pad": 0.5}
-        ax.text(0, height - 0.17, as_text(name, 42), bbox=backing, **above)
+        ax.text(0, height - 0.17, as_text(name, 44), bbox=backing, in_layout=False, **above)
         ax.text(
             1,
             height - 0.17,
@@ -126,7 +126,7 @@ def changes(rows: pd.DataFrame, ax: Axes) -> Axes:
     ax.axvline(0, color=GREY, linewidth=0.8, zorder=1)
     reach = 1.05 * max(np.abs(ax.get_xlim()))
     ax.set(xlim=(-reach, reach), ylim=(len(rows) - 0.7, -0.75), yticks=[])
-    ax.set_xlabel("← worse        points        better →", size=11)
+    ax.set_xlabel("← worse · percentage points · better →", size=11)
     ax.spines["left"].set_visible(False)
     return ax
 
