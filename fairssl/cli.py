@@ -180,12 +180,19 @@ def gate(result: Audit, points: float) -> int:
     """Say whether anybody has clearly lost more than so many points, and return the status."""
     sys.stdout.flush()  # so that in a log this comes last
     if lost := result.lost_more_than(points / 100):
-        say(f"failed: {listed(lost)} clearly lost more than {points:g} points.")
+        say(f"failed: {named(lost)} clearly lost more than {points:g} points.")
         return HARM
-    unclear = result.by_group.index[~(result.by_group["gain_low"] >= -points / 100)]
-    doubt = f" The data do not rule that out for {listed(unclear)}." if len(unclear) else ""
+    unclear = result.by_group.index[~(result.by_group["gain_low"] >= -points / 100)].tolist()
+    if (slices := result.slices) is not None:
+        unclear += slices["rule"][slices["gain_low"] < -points / 100].tolist()
+    doubt = f" The data do not rule that out for {named(unclear)}." if unclear else ""
     say(f"passed: no group clearly lost more than {points:g} points.{doubt}")
     return 0
+
+
+def named(keys: list) -> str:
+    """List groups or slices, each after its experiment if there are several."""
+    return listed([", ".join(map(str, key)) if isinstance(key, tuple) else key for key in keys])
 
 
 def parse_points(word: str) -> float:

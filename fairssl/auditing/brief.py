@@ -50,8 +50,8 @@ def brief_of(result: Findings) -> Brief:
         sure = f"It is more than chance. The {which} is likely to be "
         sure += f"{least:.1f} to {most:.1f} points."
         advice = (
-            "Do not release it to them as it is. Keep the old model for "
-            "them, or get more labels from them and train again. Then test on new examples."
+            "Unless that loss is acceptable, keep the old model for them, or get more labels "
+            "from them and train again. Then test on new examples."
         )
     elif len(doubtful):
         tone, headline = (
@@ -87,7 +87,7 @@ def people_of(result: Findings) -> pd.DataFrame:
         plans = needed.reindex(columns=["examples", "seeds"]).to_dict("index")
         own = [
             {"name": name, "counted": row["n"], **row, **plans.get(name, {})}
-            | {"clear": name in harmed, "metric": metric}
+            | {"clear": name in harmed, "metric": metric, "reason": part.undetermined.get(name)}
             for name, row in part.by_group.to_dict("index").items()
         ]
         own += [
@@ -107,7 +107,18 @@ def people_of(result: Findings) -> pd.DataFrame:
             )
         where = f" ({title(setting)})" if setting else ""
         rows += [each | {"name": shortened(each["name"], 100) + where} for each in own]
-    columns = ["name", "n", "counted", *FIGURES, "clear", "metric", "examples", "seeds", "rule"]
+    columns = [
+        "name",
+        "n",
+        "counted",
+        *FIGURES,
+        "clear",
+        "metric",
+        "examples",
+        "seeds",
+        "reason",
+        "rule",
+    ]
     table = pd.DataFrame(rows, columns=columns).set_index("name")
     return table.sort_values(["clear", "gain"], ascending=[False, True], kind="stable")
 
@@ -158,8 +169,8 @@ def doubt(row: pd.Series, terms: Terms) -> tuple[str, str]:
     """How unsure the most doubtful group is, and what would help."""
     name = quoted(str(row.name))
     if np.isnan(row["gain"]):
-        sure = f"Not sure: {named(terms)} cannot be measured for {name}."
-        return sure, "Find out why from the statistics below, and test more of these people."
+        sure = f"Not sure: {named(terms)} cannot be measured for {name}: {row['reason']}."
+        return sure, "Look into that, and audit by another measure before you decide."
     if np.isnan(row["gain_low"]):
         sure = f"Unknown: the table does not show how much chance moves the result for {name}."
         return sure, "Audit the predictions themselves, with every group in every run."

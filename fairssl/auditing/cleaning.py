@@ -5,9 +5,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any, Self
+from typing import Self
 
-import numpy as np
 import pandas as pd
 
 from fairssl.benefit.arguments import (
@@ -18,17 +17,15 @@ from fairssl.benefit.arguments import (
     IfPresent,
     as_list,
 )
+from fairssl.benefit.features import own_features
 from fairssl.benefit.independence import is_telling
-from fairssl.benefit.slices import check_feature_count, feature_names
 from fairssl.benefit.splitting import Layout
 from fairssl.errors import InputError, shown, unknown_name
 from fairssl.tables.cells import MISSING, as_class, as_name, count_key, folded, spelling, tidy
 from fairssl.tables.cleaning import (
     Cells,
-    clean_floats,
     clean_ids,
     holds_no_data,
-    may_be_thousands,
     merge,
     without,
 )
@@ -156,35 +153,19 @@ def clean(
 
 
 def clean_features(
-    table: pd.DataFrame, roles: AuditColumns, exact: bool, notes: list[str]
+    table: pd.DataFrame, roles: AuditColumns, exact: bool, notes: list[str], tidying: list[str]
 ) -> pd.DataFrame:
-    """The columns to search in a cleaned table, with text read as numbers, dates or names."""
-    names = feature_names(table.drop(columns=roles.for_fact, errors="ignore"), roles, None)
-    names = names if roles.features is None else feature_names(table, roles, roles.features)
-    check_feature_count(len(names))
-    return pd.DataFrame(
-        {name: clean_feature(table, name, exact, notes) for name in names}, table.index
-    )
-
-
-def clean_feature(table: pd.DataFrame, column: str, exact: bool, notes: list[str]) -> Any:
-    """Give one feature its meaning. It may have gaps."""
-    cells = table[column]
-    if cells.dtype.kind in "biufM" or getattr(cells.dtype, "ordered", False):
-        return cells
-    texts = cells.astype("string[pyarrow]").fillna("").str.strip()
-    texts = texts.mask(texts.str.lower().str.fullmatch(f"(?:{MISSING.pattern})"), "")
-    filled = (texts != "").to_numpy(bool)
-    if texts[filled].str.match(r"\d{4}-\d\d-\d\d").all():
-        dates = pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True)
-        return dates.dt.tz_localize(None)
-    # A number that starts with 0, such as a postcode, is a name.
-    if texts[filled].str.fullmatch(r"[^a-df-zA-DF-Z]+").all() and not texts.str.match(r"0\d").any():
-        numbers = clean_floats(texts)
-        if not (np.isnan(numbers[filled]).any() or may_be_thousands(texts, numbers).any()):
-            return numbers
-    own = Cells.of(table, column)
-    return own.column(merge({column: own}, str if exact else as_name, notes))
+    """The columns to search in a cleaned table, with one spelling of each name."""
+    if roles.features is None:
+        table = table.drop(
+            columns=[each for each in roles.for_fact if each not in roles.named], errors="ignore"
+        )
+    features = own_features(table, roles, roles.features, notes)
+    for name, column in features.items():
+        if column.dtype.kind == "O" and not getattr(column.dtype, "ordered", False):
+            cells = Cells.of(features, name)
+            features[name] = cells.column(merge({name: cells}, str if exact else as_name, tidying))
+    return features
 
 
 def refuse_merged_classes(

@@ -103,9 +103,10 @@ def audit(
     roles = roles.settled(list(table))
     if fact or metric_named(roles.metric).of_one_class:
         roles = with_positive(roles, table, exact)
-    features = clean_features(table, roles, exact, notes) if roles.find_harmed else None
+    added: list[str] = []
+    features = clean_features(table, roles, exact, added, notes) if roles.find_harmed else None
     result = measure(table, roles, notes, features)
-    added = [] if features is None else [f"The search looked at {listed(features.columns)}."]
+    added += [] if features is None else [f"The search looked at {listed(features.columns)}."]
     found = assess(table, roles, added) if fact else []
     losers = {
         tuple(setting.values()): [

@@ -60,6 +60,8 @@ class Columns:
                 name,
             ):
                 raise InputError(f"`{other}` and `{role}` name the same model. Give only one.")
+        if self.old is not None and self.old == self.new:
+            raise InputError(f"`old` and `new` both name the column {shown(self.old)}.")
         metric_named(self.metric)
 
     @property

@@ -53,7 +53,7 @@ def feature_of(table: pd.DataFrame, column: Any) -> Feature:
     """Compare what has an order with thresholds, and anything else with its commonest values."""
     kind, name = table[column].dtype, printable(column)
     name = name if name.isidentifier() and not iskeyword(name) else f"`{name}`"
-    ordered = kind.kind in "iufM" or getattr(kind, "ordered", False)
+    ordered = kind.kind in "iufmM" or getattr(kind, "ordered", False)
     codes, values = factorize(table, column, sort=ordered)
     tests: list[tuple[str, Any, np.ndarray]] = []
     if ordered and len(values) > MOST_VALUES:

@@ -8,10 +8,10 @@ import pandas as pd
 
 from fairssl.benefit.estimates import Estimates
 from fairssl.benefit.planning import DETECT, needs
-from fairssl.benefit.significance import clearly_below_zero
+from fairssl.benefit.significance import FEWEST_LOSSES, clearly_below_zero
 from fairssl.benefit.slices import Slice
 from fairssl.errors import InputError
-from fairssl.reporting import Terms
+from fairssl.reporting import Terms, listed
 from fairssl.tables.arguments import as_number
 
 SMALLEST_LOSS = 0.0001  # that can be planned for
@@ -66,12 +66,19 @@ class Findings:
                 "No loss can be tested, since there are no intervals. They need each group's test "
                 "size, in a column 'n', or more seeds."
             )
+        dropped = self.by_group["gain"].isna() & (self.by_group.get("counted", 0) >= FEWEST_LOSSES)
+        if self.terms.metric == "precision" and dropped.any():
+            raise InputError(
+                f"A model no longer selects anybody in {listed(self.by_group.index[dropped])}, so "
+                "precision cannot show what they lost. Test the recall or the selection rate."
+            )
         lost, rules = [], []
-        for each in self.evidence:
+        for setting, part in experiments(self):
+            (each,) = part.evidence
             lost.append(own := each.measured.copy())
             own[each.measured] = clearly_below_zero(each.estimates, margin=margin)
             rules += [
-                found.rule
+                (*setting.values(), found.rule) if setting else found.rule
                 for found in each.slices or []
                 if clearly_below_zero(found.estimates, tests=found.tests, margin=margin)[0]
             ]

@@ -134,7 +134,8 @@ def plan(table: pd.DataFrame, detect: float = DETECT, **columns: Any) -> pd.Data
         included. They are NaN for a group whose noise the pilot does not show.
     """
     check_frame(table)
-    design = measure(with_index_as_columns(table), columns_from(columns, Columns)).plan(detect)
+    table = with_index_as_columns(table)
+    design = measure(table, columns_from(columns, Columns).or_ungrouped(list(table))).plan(detect)
     if design["examples"].isna().all():
         raise InputError("A plan needs the pilot's test sizes. Give them in a column 'n'.")
     return design

@@ -4,7 +4,7 @@ Among thousands of rules, some always fit a run of bad luck. So one half of the 
 suggests a few rules, and the other half, which had no say in them, tests each.
 """
 
-import re
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,32 +13,24 @@ import numpy as np
 import pandas as pd
 
 from fairssl.benefit.answers import Answers
-from fairssl.benefit.arguments import FOLD, Columns, as_list, columns_from
+from fairssl.benefit.arguments import Columns, columns_from
 from fairssl.benefit.conditions import SMALLEST, Condition, Feature, feature_of, worst_rule
 from fairssl.benefit.estimates import GAIN, Estimates
-from fairssl.benefit.independence import is_telling, words_of
+from fairssl.benefit.features import beside, own_features, read_features
 from fairssl.benefit.intervals import mean_interval, within_groups
 from fairssl.benefit.significance import clearly_below_zero
 from fairssl.benefit.splitting import split
-from fairssl.errors import InputError, shown
-from fairssl.tables.arguments import check_order
+from fairssl.errors import InputError
 from fairssl.tables.codes import owners
 from fairssl.tables.columns import (
-    MODELS,
-    SETTING_COLUMNS,
-    check_columns,
     check_frame,
-    factorize,
     with_index_as_columns,
 )
 
 COLUMNS = ["rule", "n", "gain", "gain_low", "gain_high"]
-MOST_FEATURES = 100
 MOST_RULES = 5
 MOST_SEARCHED = 50_000  # examples; any more go to the test
 PROMISING = 4  # the least squared z-score that is worth a test
-# Words for what a model said. A rule on those would describe its errors, and no people.
-OUTPUT = re.compile(r"(.*_)?(pred(icted|ictions?)?|proba?s?|logits?|correct)(_.*)?|unnamed.*|index")
 
 
 @dataclass(frozen=True)
@@ -74,16 +66,17 @@ def find_harmed(
     features
         The names of the columns to search; by default, all that describe the examples.
         Or a DataFrame of them, with a row for each row of `table`, or with the values of its
-        column ``example`` as the index, as the `X` of a `trial` has.
+        column ``example`` as the index. For the table of a `trial`, the `X` that was tested.
     **columns
         The keyword arguments of `benefit_ratio`, such as `metric`, `old` and `new`.
 
     Returns
     -------
     pandas.DataFrame
-        A row for each slice, in the order found: its ``rule``, which `DataFrame.query` can read;
-        its ``n`` test examples; and its ``gain``, from ``gain_low`` to ``gain_high``. These
-        three come from the half of the examples that did not suggest the rule.
+        A row for each slice, in the order found: its ``rule``; its ``n`` test examples; and
+        its ``gain``, from ``gain_low`` to ``gain_high``. The last three come from the half of the
+        examples that did not suggest the rule. `DataFrame.query` reads a rule on plain numbers,
+        dates or words.
     """
     check_frame(table)
     table, roles = with_index_as_columns(table), columns_from(columns, Columns)
@@ -91,12 +84,13 @@ def find_harmed(
         raise InputError("find_harmed searches one experiment. Select its rows, in place of `by`.")
     roles = replace(roles, ideal=None, proxy=None).or_ungrouped(list(table)).settled(list(table))
     (experiment,) = split(table, roles, notes=[])
-    if isinstance(features, np.ndarray) and features.ndim == 2:
-        features = pd.DataFrame(features).add_prefix("x")
-    if isinstance(features, pd.DataFrame | pd.Series):
-        chosen = beside(table, pd.DataFrame(features), roles)
+    notes: list[str] = []
+    if isinstance(features, pd.DataFrame | pd.Series) or getattr(features, "ndim", 1) == 2:
+        chosen = read_features(beside(table, features, roles), notes)
     else:
-        chosen = table[feature_names(table, roles, features)]
+        chosen = own_features(table, roles, features, notes)
+    for note in notes:
+        warnings.warn(note, stacklevel=2)
     return as_table(search(experiment.answers, chosen))
 
 
@@ -106,72 +100,12 @@ def as_table(slices: list[Slice]) -> pd.DataFrame:
     return pd.DataFrame([each.figures() for each in slices], columns=COLUMNS).astype(kinds)
 
 
-def feature_names(table: pd.DataFrame, roles: Columns, named: Any) -> list:
-    """Check the columns that were named, or else choose all that describe the examples."""
-    if named is not None:
-        check_columns(list(table), names := as_list(named))
-        if answers := [name for name in names if name in roles.models]:
-            raise InputError(f"{shown(answers[0])} holds a model's answers, and is no feature.")
-        return names
-
-    def describes(name: Any) -> bool:
-        words = words_of(name)
-        models = map(words_of, [*roles.models, *MODELS])
-        if OUTPUT.fullmatch(words) or any(words in outputs_of(each) for each in models):
-            return False
-        return not (is_telling(name) and len(factorize(table, name)[1]) > 100)  # an ID
-
-    taken = {*roles.named, *SETTING_COLUMNS, FOLD} - (set(roles.groups) - {roles.label})
-    return [name for name in table if name not in taken and describes(name)]
-
-
-def outputs_of(model: str) -> list[str]:
-    """The usual names of a model's answers and scores."""
-    kinds = ["score", "probability", "confidence", "error", "loss"]
-    return [model, *(f"{model}_{kind}" for kind in kinds), *(f"{kind}_{model}" for kind in kinds)]
-
-
-def beside(table: pd.DataFrame, features: pd.DataFrame, roles: Columns) -> pd.DataFrame:
-    """Give each row of the table its features: row by row, or by the example that it is about."""
-    examples = None if roles.example is None else table[roles.example]
-    as_long, repeats = (
-        len(features) == len(table),
-        examples is not None and examples.duplicated().any(),
-    )
-    if as_long and repeats:
-        # Ten seeds on a tenth of the rows are as long as all the rows, by chance.
-        rows = pd.util.hash_pandas_object(features.astype(str), index=False)
-        as_long = rows.groupby(np.asarray(examples)).nunique().max() == 1
-    if as_long and (repeats or features.index.equals(table.index)):
-        return features
-    if examples is not None:
-        index = features.index if features.index.is_unique else pd.RangeIndex(len(features))
-        if (positions := index.get_indexer(examples)).min() >= 0:
-            return features.iloc[positions]
-    if as_long:
-        check_order(table=table, features=features)
-        return features
-    raise InputError(
-        f"The table has {len(table):,} rows and `features` has {len(features):,}, which do not "
-        "match. Give a row for each of the table's, or index them by the table's column `example`."
-    )
-
-
-def check_feature_count(count: int) -> None:
-    """Every pair of features is tried, so there must not be too many."""
-    if not 0 < count <= MOST_FEATURES:
-        raise InputError(
-            f"A search takes from 1 to {MOST_FEATURES} columns of features, such as age or region, "
-            f"and there are {count:,}. Name them (on the command line, with --feature)."
-        )
-
-
 def search(answers: Answers | None, table: pd.DataFrame) -> list[Slice]:
     """Find the slices of one experiment. `table` has the features of each of its rows."""
     if answers is None:
         raise InputError("A search needs a row for each example, and this table has accuracies.")
-    check_feature_count(table.shape[1])
-    check_columns(list(table), list(table))
+    if table.columns.empty:
+        raise InputError("There is no column to search. Add some features, such as age or region.")
     features = [feature_of(table, name) for name in table]
     searched = searched_half(answers)
     found, covered = [], np.zeros(len(searched), dtype=bool)

@@ -143,11 +143,6 @@ def estimates_of(
         rows = own[answers.group]
         if estimates.seeds.sum() < count_distinct(answers.group[rows], answers.seed[rows]):
             notes.append(f"A group's seed was left out where {undefined(metric)}.")
-    if answers.cross_fitted:
-        notes.append(
-            "The predictions are cross-fitted, and folds share their training rows. So the "
-            "intervals take none of the test's noise to average out over seeds."
-        )
     return estimates, own
 
 
@@ -155,4 +150,4 @@ def undefined(metric: Metric) -> str:
     """Why a metric can lack a value."""
     if metric.counted.all():
         return "every weight is 0"
-    return f"there are no {metric.among}" + " by one of the models" * (not metric.counts_heads)
+    return f"there are no {metric.among}" if metric.counts_heads else "a model selects nobody"

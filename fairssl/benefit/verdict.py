@@ -183,8 +183,8 @@ def scope(result: Findings) -> str:
         return "There are no intervals or tests: they need each group's test size, or more seeds."
     if result.evidence[0].cross_fitted:
         return (
-            f"The {CONFIDENCE:.0%} intervals are for models trained on data like yours, tested on "
-            "new examples from the same source as the labelled ones."
+            f"The {CONFIDENCE:.0%} intervals allow for cross-fitting. They are for new examples "
+            "that are like the labelled ones."
         )
     if overall["seeds"] == 1:
         return (

@@ -148,6 +148,8 @@ def lines(solution: Solution) -> list[str]:
         found.append(f"The lowest rate over the highest: {ratios}.")
     if (solution.costs != ERRORS).any():
         found.append(f"The mean cost for one person is {solution.cost:,.4f}.")
+        if solution.tensor is not None and not solution.tensor.counts[:, 1::2].any():
+            found.append("At these costs it is cheapest to select everybody.")
     if not np.isnan(solution.epsilon):
         found.append(f"Its unfairness, epsilon, is {solution.epsilon:.3g}.")
     return found + cautions(solution)

@@ -32,11 +32,12 @@ def hashes(rows: np.ndarray) -> np.ndarray:
     return np.frombuffer(digests, "<u8")
 
 
-def copy_keys(inputs: Any, labels: np.ndarray) -> np.ndarray:
+def copy_keys(inputs: Any, labels: np.ndarray, telling: int = 4) -> np.ndarray:
     """Give the copies of an example one key, and every other row a key of its own.
 
     Two people can agree in a few coarse features. To keep all such rows on one side
-    would test a model only on combinations that it never saw.
+    would test a model only on combinations that it never saw. Rows that agree in so
+    many `telling` features, which have fine values, are copies whatever their labels.
     """
     rows = as_rows(inputs)
     own = np.arange(len(rows))
@@ -50,7 +51,7 @@ def copy_keys(inputs: Any, labels: np.ndarray) -> np.ndarray:
     is_picture = getattr(inputs, "ndim", 0) > 2 and rows.shape[1] >= 64
     # One quantity, such as an age, can be behind a few columns that all but tell the rows apart.
     fine = 0 if is_picture else sum(len(np.unique(each)) > len(first) / 2 for each in distinct.T)
-    if not is_picture and fine < 4:
+    if not is_picture and fine < telling:
         # Copies share their label, and are far more than chance would give.
         mixed = np.bincount(kind, labels != labels[first][kind])[repeated] > 0
         by_chance = mixed.mean() > 0.1 or repeated.sum() < 5 * twins_by_chance(distinct)

@@ -36,6 +36,8 @@ class SelfTrainer:
                 "`estimator` must be a scikit-learn classifier or pipeline, such as "
                 f"LogisticRegression(), not {described(estimator)}."
             )
+        if clone(estimator) is estimator:
+            raise InputError("`estimator` is frozen, and a trial must train it. Give it unfrozen.")
         if method != "self-training" or treatment != "none":
             asked = treatment if method == "self-training" else getattr(method, "name", method)
             raise InputError(

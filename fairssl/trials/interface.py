@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from fairssl.auditing.interface import Audit
 from fairssl.benefit.arguments import FOLD, Columns
+from fairssl.benefit.features import TRIAL_ROWS
 from fairssl.benefit.ratio import measure
 from fairssl.errors import InputError, described, shortened
 from fairssl.reporting import listed
@@ -21,7 +22,9 @@ from fairssl.trials.rows import (
     Fold,
     Rows,
     check_trainable,
+    columns_named,
     cross_folds,
+    is_apart,
     keys_of,
     read_rows,
     split_off,
@@ -42,8 +45,8 @@ class Trial(Audit):
     ----------
     table
         The predictions: a row for each seed and tested example, with the columns ``example``,
-        ``label``, ``group``, ``seed``, ``baseline`` and ``semi``. An example is named by the
-        index of `X`, or by its position. Cross-fitting adds ``trial_fold``.
+        ``label``, ``group``, ``seed``, ``baseline`` and ``semi``. An example is named by its
+        position in `X`, or in the test's own. Cross-fitting adds ``trial_fold``.
     model
         The SSL model, trained on all the rows that are not in `test`. It has ``predict`` and
         ``predict_proba``, and can be pickled. With an estimator, it is a fitted copy of that.
@@ -123,6 +126,7 @@ def trial(
     if not isinstance(settings := {} if settings is None else settings, Mapping):
         raise InputError(f"`settings` must be a dictionary, not {described(settings)}.")
     rows = tested = read_rows(X, y, groups, cluster)
+    given = len(rows.known)
     if test is not None:
         rows, tested = split_off(rows, test, groups, cluster)
     check_trainable(rows)
@@ -130,8 +134,11 @@ def trial(
     trainer: Trainer
     if estimator is None:
         from fairssl.trials.networks import NetworkTrainer  # which loads PyTorch
+        from fairssl.trials.vectors import vectoriser
 
-        trainer = NetworkTrainer.of(rows.inputs, method, treatment, settings)
+        trainer = NetworkTrainer.of(
+            vectoriser(rows.inputs, columns_named(X, cluster)), method, treatment, settings
+        )
     else:
         trainer = SelfTrainer.of(estimator, method, treatment, settings)
 
@@ -162,6 +169,7 @@ def trial(
         )
     table = pd.concat(each for each in tables if len(each))
     table = table.rename_axis("row").sort_values(["seed", "row"]).reset_index(drop=True)
+    table.attrs[TRIAL_ROWS] = len(tested.known) if is_apart(test) else given
     result = measure(table, columns, notes_on(rows, test is None, all(idle)))
     return Trial(
         **vars(result),

@@ -20,7 +20,6 @@ from fairssl.training.fitting import train_fit, train_trial
 from fairssl.training.networks import predict
 from fairssl.training.step import Method
 from fairssl.trials.rows import Rows, codes_of
-from fairssl.trials.vectors import vectoriser
 
 VALIDATION = 0.25  # of the labelled rows that train, to choose the regularisation on
 
@@ -50,15 +49,17 @@ class NetworkTrainer:
     models: Comparison
 
     @classmethod
-    def of(cls, X: Any, method: Any, treatment: str, settings: Mapping) -> "NetworkTrainer":
-        """Check the arguments of `trial`."""
+    def of(
+        cls, vectors: tuple[Pipeline, str], method: Any, treatment: str, settings: Mapping
+    ) -> "NetworkTrainer":
+        """Check the arguments of `trial`, given the steps to its vectors and their preset."""
         own = [method] if isinstance(method, Method) else []
         if not (own or isinstance(method, str)) or not isinstance(treatment, str):
             raise InputError("A trial takes one method and one treatment.")
         name = method.name if own else method
         if name in ("mixtext", "distillation"):
             raise InputError(f"{name} needs a pretrained model, so only fairssl.compare runs it.")
-        steps, preset = vectoriser(X)
+        steps, preset = vectors
         values = {
             "methods": [name],
             "treatment": treatment,

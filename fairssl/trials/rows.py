@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 from sklearn.utils import _safe_indexing
 
 from fairssl.datasets.arrays import as_fraction
@@ -26,6 +27,7 @@ from fairssl.tables.columns import (
 from fairssl.tables.copies import copy_keys, deal_folds
 
 FEWEST_LABELS = 10
+TELLING = 2  # fine features in which equal rows are copies
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Rows:
     known: np.ndarray  # marks those with a label
     labels: np.ndarray  # any of the classes, where none is known
     groups: np.ndarray  # None, where an example without a label has none
-    names: np.ndarray  # the index of X, or positions
+    names: np.ndarray  # positions in X
     people: np.ndarray | None
 
     def only(self, rows: np.ndarray) -> "Rows":
@@ -55,7 +57,9 @@ class Fold(NamedTuple):
 def read_rows(X: Any, y: Any, groups: Any, cluster: Any = None, prefix: str = "") -> Rows:
     """Check the arguments. In messages, their names begin with `prefix`."""
     X = read_inputs(X, f"{prefix}X")
-    groups, cluster = in_inputs(X, groups), in_inputs(X, cluster)
+    groups, cluster = (
+        X[n] if (n := columns_named(X, each)) else each for each in (groups, cluster)
+    )
     count = X.shape[0] if hasattr(X, "shape") else len(X)
     check_order(X=X, y=y, groups=groups, cluster=cluster)
     known, labels = read_labels(as_column(y, f"{prefix}y", count))
@@ -67,10 +71,14 @@ def read_rows(X: Any, y: Any, groups: Any, cluster: Any = None, prefix: str = ""
         named = known | (frame.notna() & (frame != "")).all(axis=1).to_numpy()
         codes, parts = encode_together(frame[named].convert_dtypes(), list(frame), "groups")
         own[named], own[~named] = join_names(parts).to_numpy(object)[codes], None
-    index = X.index if hasattr(X, "iloc") else None
-    usable = index is not None and index.is_unique and index.nlevels == 1 and not index.hasnans
-    people = None if cluster is None else encode(as_column(cluster, "cluster", count), "cluster")[0]
-    return Rows(X, known, labels, own, np.asarray(index if usable else range(count)), people)
+    people = None
+    if cluster is not None:
+        ids = as_column(cluster, "cluster", count)
+        encode(ids[known], "cluster")  # a row without a label may lack its person
+        people = np.where(
+            (codes := factorize(ids, "cluster")[0]) < 0, count + np.arange(count), codes
+        )
+    return Rows(X, known, labels, own, np.arange(count), people)
 
 
 def read_inputs(X: Any, name: str) -> Any:
@@ -84,15 +92,15 @@ def read_inputs(X: Any, name: str) -> Any:
     return X
 
 
-def in_inputs(X: Any, given: Any) -> Any:
-    """Look up an argument that names columns of X."""
-    names = [given] if isinstance(given, str) else given
-    if not (isinstance(X, pd.DataFrame) and isinstance(names, list) and len(names) != len(X)):
-        return given
-    if not all(isinstance(name, str) for name in names) or len(names) > X.shape[1]:
-        return given
+def columns_named(X: Any, given: Any) -> list:
+    """The columns of X that an argument names. There are none if it holds values."""
+    if not isinstance(X, pd.DataFrame) or given is None:
+        return []
+    names = [given] if np.isscalar(given) else given
+    if not isinstance(names, list | tuple) or not len(names) <= min(X.shape[1], len(X) - 1):
+        return []
     check_names("column of X", names, X.columns)
-    return X[names]
+    return list(names)
 
 
 def read_labels(frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
@@ -131,10 +139,17 @@ def read_labels(frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
 
 def refuse_labels_among(X: Any, known: np.ndarray, labels: np.ndarray) -> None:
     """A column that was left in X would hand every model its test labels."""
-    if not isinstance(X, pd.DataFrame) or known.sum() < 3 * FEWEST_LABELS:
+    if getattr(X, "ndim", 0) != 2 or sparse.issparse(X):
         return
-    for name, column in X[known].items():
-        if column.notna().all() and column.tolist() == labels[known].tolist():
+    classes = codes_of(labels[known])
+    # A few labels, a rare class or a class for each row could agree with a feature by chance.
+    if (
+        len(classes) - np.bincount(classes).max() < FEWEST_LABELS
+        or classes.max() > len(classes) / 2
+    ):
+        return
+    for name, column in pd.DataFrame(_safe_indexing(X, np.flatnonzero(known))).items():
+        if np.array_equal(codes_of(column.astype(str).to_numpy()), classes):
             raise InputError(f"Column {shown(name)} of X holds the labels. Drop it from X.")
 
 
@@ -166,12 +181,15 @@ def codes_of(values: np.ndarray) -> np.ndarray:
 
 def keys_of(rows: Rows) -> np.ndarray:
     """Give one key to the rows that must stay together: a person's, or copies of one example."""
-    if rows.people is not None:
-        return rows.people
     keys, known = np.arange(len(rows.known)), np.flatnonzero(rows.known)
     labelled = rows.only(known)
-    keys[known] = known[copy_keys(labelled.inputs, codes_of(labelled.labels))]
-    return keys
+    keys[known] = known[copy_keys(labelled.inputs, codes_of(labelled.labels), TELLING)]
+    if rows.people is None:
+        return keys
+    # Each row links its person to its key, and whatever is linked stays together.
+    ends = keys, len(keys) + codes_of(rows.people)
+    links = sparse.coo_matrix((np.ones(len(keys)), ends), shape=(2 * len(keys),) * 2)
+    return connected_components(links, directed=False)[1][keys]
 
 
 def fold_of(keys: np.ndarray, tested: np.ndarray) -> Fold:
@@ -193,11 +211,18 @@ def cross_folds(rows: Rows, keys: np.ndarray, count: int, seed: int) -> list[Fol
     return folds
 
 
+def is_apart(test: Any) -> bool:
+    """Whether a test set is given whole, as (X, y) or (X, y, groups)."""
+    return isinstance(test, tuple | list) and 1 < len(test) <= 3 and not np.isscalar(test[0])
+
+
 def split_off(rows: Rows, test: Any, groups: Any, cluster: Any) -> tuple[Rows, Rows]:
     """Return the rows that train and the test set, which was given whole or is among the rows."""
-    if isinstance(test, tuple | list) and 1 < len(test) <= 3 and not np.isscalar(test[0]):
+    if is_apart(test):
         if cluster is not None:
             raise InputError("With `cluster`, give `test` as a mask or a fraction of X's rows.")
+        if len(test) == 2 and groups is not None and not columns_named(rows.inputs, groups):
+            raise InputError("`test` needs its own groups: give it as (X, y, groups).")
         held = read_rows(test[0], test[1], [*test, groups][2], prefix="the test's ")
         if not held.known.all():
             raise InputError(f"The test's y has no label in row {np.argmin(held.known)}.")
@@ -224,17 +249,20 @@ def without_copies(rows: Rows, held: Rows) -> Rows:
     both = rows.only(known).inputs, held.inputs
     if len({np.shape(_safe_indexing(each, [0]))[1:] for each in both}) > 1:
         raise InputError("The test's X does not have the columns of X.")
-    if not set(held.labels.tolist()) & set(rows.labels[known].tolist()):
-        raise InputError(
-            f"The test's y has {held.labels.tolist()[0]!r}, and shares no class with y, which has "
-            f"{rows.labels[known].tolist()[0]!r}."
-        )
+    ours, theirs = (dict.fromkeys(each.tolist()) for each in (rows.labels[known], held.labels))
+    spelt = {as_class(tidy(each)) for each in ours}
+    for label in theirs:
+        if label not in ours and (as_class(tidy(label)) in spelt or not ours.keys() & theirs):
+            raise InputError(
+                f"The test's y has {label!r}, and the classes of y are {shown(list(ours))}. Name "
+                "them alike."
+            )
     if sparse.issparse(both[0]):
         inputs = sparse.vstack(both)
     elif np.ndim(_safe_indexing(both[0], [0])) > 2:
         inputs = np.concatenate(both)
     else:
         inputs = pd.concat(map(pd.DataFrame, both))
-    keys = copy_keys(inputs, codes_of(np.concatenate([rows.labels[known], held.labels])))
+    keys = copy_keys(inputs, codes_of(np.concatenate([rows.labels[known], held.labels])), TELLING)
     copies = known[np.isin(keys[: len(known)], keys[len(known) :])]
     return rows.only(np.setdiff1d(np.arange(len(rows.known)), copies))

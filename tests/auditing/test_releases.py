@@ -117,3 +117,15 @@ def test_names_stay_text_in_latex():
     names = [row.split(" & ")[0] for row in rows]
     assert r"\textbackslash{}input\{x\} 100\% \#1 \textasciitilde{}\textasciicircum{}" in names
     assert "{[}1] @me" in names and r"90.0\% & 20.0\% & 100.0\% & $-$70.0" in rows[1]
+
+
+def test_a_pass_names_a_slice_that_may_have_lost_more(capsys):
+    customers(0, 0.15).to_csv("table.csv")
+    assert main(["audit", "table.csv", "--find-harmed", "--fail-on-harm", "14"]) == 0
+    assert re.search("do not rule that out for .*north", capsys.readouterr().err)
+
+
+def test_precision_cannot_pass_a_model_that_has_stopped_selecting_a_group(capsys):
+    RETRAINED.assign(v2=RETRAINED["v2"] * (RETRAINED["group"] == "rich")).to_csv("table.csv")
+    assert main([*COMMAND, "--metric", "precision", "--fail-on-harm", "2"]) == 2
+    assert 'no longer selects anybody in "poor"' in capsys.readouterr().err

@@ -35,7 +35,7 @@ def first_screen(table, **options):
                 "“poor” lost 40.0 points",
                 "120 more wrong answers among the 300 people",
                 "likely to be 34.4 to 45.6",
-                "Do not release",
+                "keep the old model",
             ],
         ),
         (HARMED, {"metric": "recall"}, ["60 more misses among the 150 people who should be"]),

@@ -114,7 +114,7 @@ def test_it_searches_by_the_metric_and_not_in_the_models_outputs():
         (TABLE, TABLE[["age"]][:9], "do not match"),
         (TABLE, TABLE[["age"]][::-1], "different orders"),
         (TABLE[:30], None, "40 test examples or more"),
-        (TABLE[["label", "baseline", "semi"]], None, "from 1 to 100 columns"),
+        (TABLE[["label", "baseline", "semi"]], None, "no column to search"),
         (TABLE[:50], np.zeros((50, 101)), "there are 101"),
         (TABLE.assign(seed=np.arange(20_000) < 50), None, "example="),
     ],
@@ -122,3 +122,54 @@ def test_it_searches_by_the_metric_and_not_in_the_models_outputs():
 def test_bad_input_names_its_cause(table, features, message):
     with pytest.raises(InputError, match=message):
         find_harmed(table, features)
+
+
+INCOME = np.random.default_rng(0).uniform(500, 6000, 4000).round(2)
+DAYS = pd.Series(pd.to_datetime(INCOME.round(), unit="D"))
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        ["?", *map(str, INCOME[1:])],
+        [f"${each:,.2f}" for each in INCOME],
+        [f"{each:,.0f}" for each in INCOME],
+        [f"{each:_.2f}".replace(".", ",").replace("_", ".") for each in INCOME],
+        *(DAYS.dt.strftime(each) for each in ("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%Y/%m/%d")),
+        DAYS.dt.date,
+        pd.to_timedelta(INCOME, "s"),
+    ],
+)
+def test_numbers_and_dates_are_searched_however_they_are_written(written):
+    (n,) = find_harmed(losing(INCOME > 5000, x=written), ["x"])["n"]
+    assert n == pytest.approx(np.sum(INCOME > 5000), rel=0.15)
+
+
+def test_a_column_that_cannot_be_searched_is_never_passed_over_in_silence():
+    table = losing(INCOME > 5000, x=[f"about {each}" for each in INCOME], code=VALUES)
+    with pytest.raises(InputError, match="'x' cannot be searched"):
+        find_harmed(table, ["x"])
+    with pytest.warns(UserWarning, match="was not searched") as caught:
+        find_harmed(table.assign(tags=[["a"]] * 4000))
+    assert len(caught) == 2
+
+
+def test_a_model_s_score_is_no_feature_whatever_its_name():
+    label, noise = np.arange(4000) % 2, np.random.default_rng(0).normal(size=(2, 4000))
+    p0, p1 = label + noise
+    table = pd.DataFrame({"label": label, "old": p0 > 0.5, "new": p1 > 0.5, "p0": p0, "p1": p1})
+    with pytest.warns(UserWarning, match="a model's score"):
+        assert find_harmed(table.assign(code=VALUES)).empty
+
+
+def test_features_that_could_be_paired_in_two_ways_are_refused():
+    order = np.random.default_rng(0).permutation(4000)
+    table = losing(VALUES == 0, code=VALUES, example=order)
+    answers, by_example = (
+        table.drop(columns="code"),
+        table.set_index("example")[["code"]].sort_index(),
+    )
+    for given in ((table, table[["code"]]), (answers, VALUES[:, None]), (answers, by_example)):
+        assert find_harmed(*given)["n"].tolist() == [np.sum(VALUES == 0)]
+    with pytest.raises(InputError, match="by their order or by their index"):
+        find_harmed(answers, by_example.reset_index(drop=True))

@@ -1,6 +1,7 @@
 """`trial`: what it takes, what its models may see, and what it returns."""
 
 import pickle
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ import fairssl
 from benchmarks.coverage import draw, one_trial
 from fairssl import InputError, trial
 from fairssl.datasets.offline import synthetic_text
+from fairssl.trials.vectors import vectoriser
 from tests.helpers import BRIEF
 
 X, TRUTH, GROUPS = draw(np.random.default_rng(0), 400, 4)
@@ -63,7 +65,7 @@ def test_a_pipeline_on_a_mixed_table_with_gaps():
     result = trial(frame, y, "town", pipeline, seeds=2, settings={"rounds": 2})
     table = result.table
     assert list(table) == ["example", "label", "group", "seed", "baseline", "semi", "trial_fold"]
-    assert table["example"].tolist() == names[::4] * 2
+    assert table["example"].tolist() == [*range(0, 400, 4)] * 2
     assert table["label"].tolist() == y.dropna().tolist() * 2
     assert set(result.by_group.index) == {"Ayr", "Cork"} and result.by_group["semi"]["Ayr"] > 0.7
     folds = table.pivot(index="example", columns="seed", values="trial_fold")
@@ -223,11 +225,46 @@ def test_the_intervals_cover_the_gain_of_the_model_that_is_returned():
         ({"test": [1, 2, 3]}, "one True or False"),
         ({"test": ~KNOWN}, "no labelled row"),
         ({"test": (X, Y, GROUPS)}, "no label in row 1"),
-        ({"test": (X[:9], TRUTH[:9])}, "400"),
+        ({"test": (X, TRUTH)}, "its own groups"),
         ({"test": (X[:, :2], TRUTH, GROUPS)}, "columns of X"),
-        ({"test": (X, TRUTH + 5, GROUPS)}, "shares no class"),
+        ({"test": (X, TRUTH + 5, GROUPS)}, "Name them alike"),
+        ({"y": WORDS, "test": (X, np.array(["no", "Yes"])[TRUTH], GROUPS)}, "Name them alike"),
+        ({"X": np.column_stack([X, TRUTH]), "y": WORDS}, "Column 4 of X holds the labels"),
     ],
 )
 def test_bad_input_names_its_cause(options, message):
     with pytest.raises(InputError, match=message):
         quick(**options)
+
+
+def test_the_search_pairs_a_trial_s_table_with_its_inputs_whatever_their_index():
+    claims = fairssl.load_table("synthetic-claims")[:9000].dropna().sample(frac=1, random_state=0)
+    y, rows = claims.pop("label").to_numpy(), np.arange(len(claims))
+    inputs = claims.drop(columns="sex").assign(channel=claims["channel"] == "paper").astype(float)
+    result = quick(inputs, np.where((rows < 150) | (rows > 1500), y, -1), None, test=rows > 1500)
+    table = result.table
+    table["semi"] = table["baseline"].mask(
+        inputs["age"].to_numpy()[table["example"]] > 70, 1 - table["label"]
+    )
+    assert fairssl.find_harmed(table, claims)["rule"].tolist() == ["age > 70"]
+    assert fairssl.find_harmed(table, inputs.to_numpy())["rule"].tolist() == ["x0 > 70"]
+    with pytest.raises(InputError, match="the X that was tested"):
+        fairssl.find_harmed(table, pd.concat([claims] * 2))
+
+
+def test_copies_stay_together_beside_clusters_and_whatever_their_labels():
+    rows = np.tile(np.column_stack([np.arange(400), X[:, :2]]), (2, 1))
+    y = np.r_[Y, np.where(KNOWN, 1 - TRUTH, -1)]
+    people = np.where(y < 0, np.nan, np.arange(800))
+    assert quick(rows, y, None, estimator=Spy(), cluster=people).table["baseline"].all()
+
+
+def test_a_network_s_vectors_keep_numbers_of_any_type_and_leave_out_the_person():
+    plain = FRAME.assign(day=pd.to_datetime(np.arange(400), unit="D"))
+    odd = plain.assign(x=plain["x"].astype(object).fillna("?").mask(plain.index % 14 == 0, None))
+    odd = odd.assign(z=plain["z"].map(Decimal), day=plain["day"].dt.date, person=range(400))
+    steps, expected = vectoriser(odd, ["person"])[0], vectoriser(plain, [])[0].fit_transform(plain)
+    assert np.allclose(steps.fit_transform(odd), expected)
+    assert np.allclose(steps.transform(odd[7:8]), expected[7])
+    with pytest.raises(InputError, match="as text"):
+        vectoriser(plain.assign(x=[f"{each:,.2f}" for each in range(900, 1300)]), [])
