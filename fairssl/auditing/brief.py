@@ -16,6 +16,7 @@ from fairssl.tables.columns import EVERYBODY
 MOST_NAMED = 2  # losses that get a sentence
 MOST_DRAWN = 5
 FIGURES = ["baseline", "semi", "gain", "gain_low", "gain_high"]
+FOR_WORDS = ["n", "counted", "clear", "metric", "examples", "seeds", "reason", "rule"]
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def brief_of(result: Findings) -> Brief:
     lost = rows[rows["clear"]]
     doubtful = rows[~rows["clear"] & ~(rows["gain_low"] >= -DETECT)]
     first = lost if len(lost) else doubtful[doubtful["gain"] < 0]
-    who = [loss(row, terms) for row in first.head(MOST_NAMED).itertuples()]
+    who = [loss(row, terms) for _, row in first.head(MOST_NAMED).iterrows()]
     if len(lost) > MOST_NAMED:
         who.append(f"The statistics list {len(lost) - MOST_NAMED:,} more that clearly lost.")
     who.append(on_average(result))
@@ -53,11 +54,12 @@ def brief_of(result: Findings) -> Brief:
             "Unless that loss is acceptable, keep the old model for them, or get more labels "
             "from them and train again. Then test on new examples."
         )
+    elif np.any(result.overall["gain_high"] < 0):
+        tone, headline = "harm", f"People are worse off on average with {change}"
+        sure = "The average loss is more than chance, but the test cannot say who bears it."
+        advice = "Unless that loss is acceptable, keep the old model."
     elif len(doubtful):
-        tone, headline = (
-            "open",
-            f"Too early to tell whether {change} leaves anybody worse off",
-        )
+        tone, headline = "open", f"Too early to tell whether {change} harms anybody"
         sure, advice = doubt(doubtful.iloc[0], terms)
     else:
         tone, headline = "clear", f"No group is clearly worse off with {change}"
@@ -107,31 +109,18 @@ def people_of(result: Findings) -> pd.DataFrame:
             )
         where = f" ({title(setting)})" if setting else ""
         rows += [each | {"name": shortened(each["name"], 100) + where} for each in own]
-    columns = [
-        "name",
-        "n",
-        "counted",
-        *FIGURES,
-        "clear",
-        "metric",
-        "examples",
-        "seeds",
-        "reason",
-        "rule",
-    ]
-    table = pd.DataFrame(rows, columns=columns).set_index("name")
+    table = pd.DataFrame(rows, columns=["name", *FIGURES, *FOR_WORDS]).set_index("name")
     return table.sort_values(["clear", "gain"], ascending=[False, True], kind="stable")
 
 
-def loss(row: tuple, terms: Terms) -> str:
+def loss(row: pd.Series, terms: Terms) -> str:
     """Say what one row of `people_of` lost, in points and in people."""
-    name, _, counted, before, after, gain, _, _, clear, metric, *_, rule = row
-    verb = "lost" if clear else "may have lost"
-    who = f"Those whose {name}" if rule is True else quoted(name)
-    of = named(terms._replace(metric=metric.name))
+    who = f"Those whose {row.name}" if row["rule"] is True else quoted(str(row.name))
+    verb, metric = "lost" if row["clear"] else "may have lost", row["metric"]
     return (
-        f"{who} {verb} {-100 * gain:.1f} points: {of} went from {before:.1%} to "
-        f"{after:.1%}. That is {in_people(-gain, counted, metric, terms)}."
+        f"{who} {verb} {-100 * row['gain']:.1f} points: {named(Terms(metric.name))} went from "
+        f"{row['baseline']:.1%} to {row['semi']:.1%}. That is "
+        f"{in_people(-row['gain'], row['counted'], metric, terms)}."
     )
 
 

@@ -13,6 +13,7 @@ from fairssl.benefit.slices import Slice
 from fairssl.errors import InputError
 from fairssl.reporting import Terms, listed
 from fairssl.tables.arguments import as_number
+from fairssl.tables.columns import EVERYBODY
 
 SMALLEST_LOSS = 0.0001  # that can be planned for
 
@@ -57,8 +58,9 @@ class Findings:
         """List who has clearly lost more than `margin`, such as 0.02 for two points.
 
         This is the test of ``--fail-on-harm``. It lists the groups as `by_group` does, and then
-        the rules of any slices that were searched for. With a margin of 0 the groups are those
-        of ``clearly_harmed``. An empty list shows no loss, which is weaker than ruling one out.
+        the rules of any slices that were searched for. If no group is clear but their average is,
+        it lists ``"everybody together"``. An empty list shows no loss, which is weaker than
+        ruling one out.
         """
         margin = as_fraction(margin, "margin")
         if self.by_group["gain_low"].isna().all():
@@ -77,11 +79,15 @@ class Findings:
             (each,) = part.evidence
             lost.append(own := each.measured.copy())
             own[each.measured] = clearly_below_zero(each.estimates, margin=margin)
-            rules += [
-                (*setting.values(), found.rule) if setting else found.rule
+            names = [
+                found.rule
                 for found in each.slices or []
                 if clearly_below_zero(found.estimates, tests=found.tests, margin=margin)[0]
             ]
+            # Many small groups can all lose, with none of them clear by itself.
+            if len(own) > 1 and not own.any() and part.overall["gain_high"] < -margin:
+                names.append(EVERYBODY)
+            rules += [(*setting.values(), name) if setting else name for name in names]
         return [*self.by_group.index[np.concatenate(lost)].tolist(), *rules]
 
 

@@ -53,9 +53,10 @@ def first_screen(table, **options):
             {},
             ["No group is clearly worse", "have the data searched"],
         ),
+        (simulate([0.7] * 100, -0.5, 0.9, 10), {}, ["worse off on average", "keep the old"]),
         (ACCURACIES, {}, ["Too early", "“a” may have lost 10.0 points", "Unknown"]),
         (
-            HARMED.assign(semi=HARMED["baseline"] * (HARMED["group"] == "rich")),
+            HARMED.assign(semi=HARMED["label"] * (HARMED["group"] == "rich")),
             {"metric": "precision"},
             ["precision cannot be measured for “poor”"],
         ),

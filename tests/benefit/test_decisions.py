@@ -67,3 +67,9 @@ def test_what_cannot_be_planned_or_tested():
     for detect, message in ((3, "0.03 for three points"), (0, "at least"), ("a", "a number")):
         with pytest.raises(InputError, match=message):
             plan(predictions(), detect)
+
+
+def test_small_groups_that_all_lose_close_the_gate_together():
+    result = benefit_ratio(simulate(np.full(100, 0.7), -0.5, 0.9, 10))
+    assert not result.overall["clearly_harmed"] and not result.lost_more_than(0.15)
+    assert result.lost_more_than(0.02) == ["everybody together"]
