@@ -1,14 +1,23 @@
 # Each target is one Python command, which also runs without make in the conda environment.
 PYTHON ?= python3
 VENV_PYTHON = .venv/bin/python
+# The commands read these from the environment. A dollar sign in one stays as it is.
+override export KEY := $(value KEY)
+override export SUBMISSIONS := $(value SUBMISSIONS)
 
-.PHONY: book course publish test quick gpu-check lab
+.PHONY: book course homework grade publish test quick gpu-check lab
 
 book: .venv/installed
 	$(VENV_PYTHON) -m tools.book
 
 course: .venv/installed
 	$(VENV_PYTHON) -m tools.course
+
+homework: .venv/installed
+	$(VENV_PYTHON) -m tools.homework
+
+grade: .venv/installed
+	$(VENV_PYTHON) -m tools.grade
 
 publish: .venv/installed
 	$(VENV_PYTHON) -m tools.publish

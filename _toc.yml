@@ -61,6 +61,7 @@ parts:
       - file: book/performance
       - file: book/reference
       - file: book/teaching
+      - file: book/capstone
       - file: book/contributing
       - file: book/publishing
       - file: book/bibliography

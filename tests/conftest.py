@@ -10,7 +10,7 @@ import pytest
 import fairssl
 from fairssl.datasets.offline import synthetic_text
 from tests import tiny_models
-from tools import book, course
+from tools import book, course, homework
 from tools.repository import Origin
 
 matplotlib.use("agg")
@@ -135,8 +135,16 @@ def site(executed):
 
 
 @pytest.fixture(scope="session")
-def pack(executed, origin, tmp_path_factory):
+def variant(origin, tmp_path_factory):
+    """The folder of a course's homework."""
+    folder = tmp_path_factory.mktemp("variant") / "homework"
+    homework.make_variant(folder, "this year's secret", origin)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def pack(site, variant, origin, tmp_path_factory):
     """The folder of the course pack."""
     folder = tmp_path_factory.mktemp("course")
-    course.make_pack(folder, origin)
+    course.make_pack(folder, site, variant, origin)
     return folder

@@ -19,9 +19,8 @@ import nbformat
 import papermill
 from nbformat import NotebookNode
 
-from tools.repository import has_tag, of_type
+from tools.repository import CAPSTONE, ROOT, has_tag, of_type
 
-ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "_build"
 STAGE = BUILD / "source"  # the book's sources, with executed notebooks in place of bare ones
 CHAPTERS = sorted((ROOT / "notebooks").glob("*.ipynb"))  # the primer is 0
@@ -39,6 +38,8 @@ def stage() -> None:
     for name in ("_config.yml", "_toc.yml"):
         shutil.copy(ROOT / name, STAGE)
     shutil.copytree(ROOT / "fairssl" / "recipes", STAGE / "fairssl" / "recipes")  # quoted in pages
+    (STAGE / "teaching").mkdir()
+    shutil.copy(CAPSTONE, STAGE / "teaching")  # its page offers it for download
     stage_scripts(STAGE / "book" / "_static")
 
 

@@ -73,7 +73,7 @@ def build_site(site: Path, origin: Origin) -> None:
     """Build the executed chapters again, each with a button that opens its published copy."""
     with TemporaryDirectory() as folder:
         source = Path(shutil.copytree(book.STAGE, Path(folder, "source")))
-        for chapter in (source / "notebooks").glob("*.ipynb"):
+        for chapter in source.glob("*/*.ipynb"):
             nbformat.write(read_chapter(chapter, origin), chapter)  # readers can download these
         settings = yaml.safe_load((source / "_config.yml").read_text("utf-8"))
         settings["sphinx"]["config"]["html_theme_options"] |= {

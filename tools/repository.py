@@ -9,7 +9,9 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
-BLANK = 'repository = ""'
+ROOT = Path(__file__).resolve().parents[1]
+CAPSTONE = ROOT / "teaching" / "capstone.ipynb"
+ADDRESS = re.compile(r'repository = "[^"]*"')  # in a notebook's first cell
 # An https or ssh address. What comes before the @ can be a password, and is left behind.
 REMOTE = re.compile(
     r"(?:https?://(?:[^/]*@)?(?P<web>[\w.-]+(?::\d+)?)/"
@@ -61,12 +63,20 @@ def unshared_work(root: Path) -> str | None:
     return None
 
 
+def why_not_installable(root: Path) -> str | None:
+    """Why the students' notebooks could not install this checkout's code, if they could not."""
+    if origin_of(root) is None:
+        return "There is no remote `origin` to install from: students must install fairssl first."
+    advice = unshared_work(root)
+    return advice and f"The notebooks are not ready to hand out. {advice} Then make them again."
+
+
 def read_chapter(path: Path, origin: Origin | None) -> NotebookNode:
     """Read a chapter, and make its first cell install the code that it was written for."""
     notebook = nbformat.read(path, as_version=4)
     if origin:
         (cell,) = (each for each in notebook.cells if has_tag(each, "setup"))
-        cell.source = cell.source.replace(BLANK, f'repository = "{origin.address}@{origin.commit}"')
+        cell.source = ADDRESS.sub(f'repository = "{origin.address}@{origin.commit}"', cell.source)
     return notebook
 
 

@@ -1,135 +1,101 @@
-"""Slides from an executed chapter: its theorems, formulas, tables and figures."""
+"""Turn the decks in ``teaching/decks`` into reveal.js pages, with an index.
 
-import html
+The book's page for contributors describes how a deck is written.
+"""
+
 import re
 import shutil
-from base64 import b64encode
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
-from jinja2 import Template
-from markdown_it import MarkdownIt
-from mdit_py_plugins.dollarmath import dollarmath_plugin
+from jinja2 import Environment, StrictUndefined
 from nbformat import NotebookNode
 
-from tools import book
-from tools.repository import has_tag
+from tools import book, quotations, templates
+from tools.quotations import Exhibit
 
-TEMPLATE = Path(__file__).with_name("slides.html")
+# The single class, and then the module's meetings in their order.
+DECKS = sorted(book.ROOT.glob("teaching/decks/*.md"), key=lambda path: (path.stem != "class", path))
 REVEAL = ["LICENSE", "dist/reveal.js", "dist/reveal.css", "plugin/notes/notes.js"]
-SHOWN_BLOCKS = {
-    "math_block",
-    "blockquote_open",
-    "table_open",
-    "bullet_list_open",
-    "ordered_list_open",
-}
-MOST_ROWS = 14  # of a computed table; a longer one cannot be read from the back of a room
-MOST_WORDS = 60  # of a paragraph that leads into a formula, a table or a list
-MARKDOWN = MarkdownIt("gfm-like", {"linkify": False}).use(
-    dollarmath_plugin,
-    renderer=lambda tex, options: html.escape(
-        rf"\[{tex}\]" if options["display_mode"] else rf"\({tex}\)"
-    ),
+HEADING = re.compile(
+    r"## \[(?P<minutes>\d+) min(?P<marks>(?:, (?:question|answer|made up))*)\] (?P<title>.+)"
 )
-
-
-@dataclass
-class Block:
-    """A paragraph, a heading, a formula or the like, as HTML. An output's kind is "output"."""
-
-    kind: str
-    body: str
+TITLE_MINUTES = 1
+# A formula can hold {# and {%, so only {{ }} is special.
+JINJA = Environment("<%", "%>", comment_start_string="<#", undefined=StrictUndefined)
 
 
 @dataclass
 class Slide:
-    """Each part is HTML."""
+    """The title, text and notes are Markdown. `start` is the minute at which it is reached."""
 
     title: str
-    body: str
-    notes: str = ""
+    text: str
+    notes: str
+    start: int
+    minutes: int
+    marks: list[str]
+    exhibit: Exhibit | None = None
+    chapters: set[int] = field(default_factory=set)
 
 
-def blocks_of_text(text: str) -> Iterator[Block]:
-    """Split Markdown at its top level. Links to other pages would dangle, and become plain text."""
-    text = re.sub("<details>.*?</details>", "", text, flags=re.DOTALL)  # folded proofs
-    lines = re.sub(r"\[([^][]+)\]\((?!https:)[\w./#-]+\)", r"\1", text).splitlines()
-    for token in MARKDOWN.parse("\n".join(lines)):
-        if token.level == 0 and token.map:
-            source = "\n".join(lines[slice(*token.map)])
-            if token.type == "heading_open":
-                yield Block("heading", MARKDOWN.renderInline(source.lstrip("# ")))
-            else:
-                yield Block(token.type, MARKDOWN.render(source))
-
-
-def blocks_of_code(cell: NotebookNode) -> Iterator[Block]:
-    """A cell's sliders, figures and short tables, or the blank of an exercise."""
-    if has_tag(cell, "exercise"):
-        yield Block("blank", f"<pre>{html.escape(cell.source)}</pre>")
-        return
-    for data in (output.get("data", {}) for output in cell.outputs):
-        page = data.get("text/html")
-        if page and page.count("<tr") <= MOST_ROWS and "<iframe" not in page:
-            yield Block("output", page)
-        elif drawing := data.get("image/svg+xml"):
-            alt = html.escape(cell.metadata.mystnb.image.alt)
-            source = f"data:image/svg+xml;base64,{b64encode(drawing.encode()).decode()}"
-            yield Block("output", f'<img src="{source}" alt="{alt}">')
-
-
-def sections_of(notebook: NotebookNode) -> list[tuple[str, list[Block]]]:
-    """Each heading, with what stands under it. Solutions are left out."""
-    sections: list[tuple[str, list[Block]]] = []
-    for cell in notebook.cells:
-        if has_tag(cell, "solution"):
-            continue
-        is_text = cell.cell_type == "markdown"
-        for block in blocks_of_text(cell.source) if is_text else blocks_of_code(cell):
-            if block.kind == "heading":
-                sections.append((block.body, []))
-            else:
-                sections[-1][1].append(block)
-    return sections
-
-
-def slides_of(title: str, blocks: list[Block]) -> list[Slide]:
-    """One slide for each thing worth showing. The prose around it is for the speaker."""
-    if title.startswith("Exercise "):
-        return [Slide(title, "".join(block.body for block in blocks))]
+def read_deck(path: Path) -> list[Slide]:
+    """The slides as they are written, with their references unfilled. The first is the title's."""
     slides: list[Slide] = []
-    prose: list[str] = []
-    for block in blocks:
-        if block.kind != "output" and block.kind not in SHOWN_BLOCKS:
-            prose.append(block.body)
-            continue
-        lead = prose[-1] if prose and block.kind != "output" else ""
-        lead = lead if len(lead.split()) <= MOST_WORDS else ""
-        if slides:
-            slides[-1].notes += "".join(prose)  # a figure is explained after it
-        slides.append(Slide(title, lead + block.body, "" if slides else "".join(prose)))
-        prose = []
-    if slides:
-        slides[-1].notes += "".join(prose)
-    return slides or ([Slide(title, prose[0], "".join(prose[1:]))] if prose else [])
+    for source in re.split(r"\n(?=## )", path.read_text("utf-8")):
+        heading, _, rest = source.partition("\n")
+        text, _, notes = (part.strip() for part in rest.partition("\nNotes:"))
+        if not slides:
+            slides.append(Slide(heading.lstrip("# "), text, notes, 0, TITLE_MINUTES, ["opening"]))
+        elif found := HEADING.fullmatch(heading):
+            start, marks = slides[-1].start + slides[-1].minutes, found["marks"].split(", ")[1:]
+            slides.append(Slide(found["title"], text, notes, start, int(found["minutes"]), marks))
+        else:
+            raise SystemExit(f"{path.name}: write `## [3 min] A claim`, and not `{heading}`.")
+    return slides
 
 
-def deck(notebook: NotebookNode) -> str:
-    """A page of slides, which needs the files of `copy_scripts` beside it."""
-    (title, (finding, *opening)), *sections = sections_of(notebook)
-    slides = [Slide(title, finding.body), *slides_of(title, opening)]
-    slides += [slide for section in sections for slide in slides_of(*section)]
-    template = Template(TEMPLATE.read_text("utf-8"))
-    return template.render(title=title, slides=slides, mathjax=book.MATHJAX)
+def fill(slide: Slide, cells: dict[str, NotebookNode]) -> None:
+    """Replace a slide's references with what the chapters computed."""
+
+    def quoted(reference: str) -> NotebookNode:
+        slide.chapters.add(int(reference.partition("/")[0]))
+        return cells[reference]
+
+    def show(reference: str, **options: Any) -> str:
+        slide.exhibit = quotations.exhibit(quoted(reference), **options)
+        return ""
+
+    functions = {
+        "show": show,
+        "cell": lambda reference, *place: quotations.entry(quoted(reference), *place),
+        "printed": lambda reference: quotations.printed(quoted(reference)),
+    }
+    try:
+        slide.text, slide.notes = (
+            JINJA.from_string(each).render(functions).strip() for each in (slide.text, slide.notes)
+        )
+    except (LookupError, ValueError) as error:
+        raise SystemExit(f'The slide "{slide.title}" quotes what no chapter has: {error}') from None
 
 
-def copy_scripts(folder: Path) -> None:
-    """Put reveal.js and MathJax beside the slides, so that they work with no network."""
+def make_slides(folder: Path, stage: Path = book.STAGE) -> None:
+    """Write every deck, and all that they need to work with no network."""
     (folder / "reveal").mkdir(parents=True)
     for name in REVEAL:
         installed = files("sphinx_revealjs").joinpath("_static/revealjs", name)
         (folder / "reveal" / Path(name).name).write_bytes(installed.read_bytes())
-    shutil.copytree(book.STAGE / "book" / "_static" / "mathjax", folder / "mathjax")
+    shutil.copytree(stage / "book" / "_static" / "mathjax", folder / "mathjax")
+    for name in ("deck.css", "deck.js"):
+        shutil.copy(templates.FOLDER / name, folder)
+
+    cells = quotations.named_cells(stage / "notebooks")
+    decks = {path.stem: read_deck(path) for path in DECKS}
+    for name, slides in decks.items():
+        for slide in slides:
+            fill(slide, cells)
+        page = templates.render("deck.html", slides=slides, mathjax=book.MATHJAX)
+        (folder / f"{name}.html").write_text(page, "utf-8")
+    (folder / "index.html").write_text(templates.render("decks.html", decks=decks), "utf-8")

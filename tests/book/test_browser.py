@@ -1,69 +1,21 @@
-"""The published book and the slides, in headless Chromium."""
+"""The published book, in headless Chromium."""
 
 import io
 import re
-import threading
-from contextlib import contextmanager
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tools import book, browser
+from tests.book.conftest import SCREENS
+from tools import book
 
 pytestmark = pytest.mark.slow
 CHAPTERS = [f"notebooks/{chapter.stem}.html" for chapter in book.CHAPTERS]
 PAGES = CHAPTERS + [f"book/{page.stem}.html" for page in sorted(book.ROOT.glob("book/*.md"))]
-SCREENS = {"desktop": {"width": 1280, "height": 800}, "phone": {"width": 390, "height": 844}}
 PAPER = {"width": 700, "height": 1000}  # A4, less its margins
 LAYOUT = Path(__file__).with_name("layout.js").read_text("utf-8")
-MATHS_DONE = "() => window.MathJax?.startup?.promise"
-PATIENCE = 30_000  # milliseconds: these tests do not measure speed
-expect.set_options(timeout=PATIENCE)
-
-
-class Quiet(SimpleHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture(scope="module")
-def address(site, pack):  # Playwright's event loop would stop papermill, so these come first
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=site)) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/"
-        server.shutdown()
-
-
-@pytest.fixture(scope="module")
-def visit(address):
-    """Opens a page. A request to anywhere else is stopped, and fails the test, as errors do."""
-
-    @contextmanager
-    def opened(name, screen="desktop", base=address):
-        faults = []
-
-        def stop(route):
-            faults.append(route.request.url)
-            route.abort()
-
-        with chromium.new_context(viewport=SCREENS[screen]) as context:
-            context.set_default_timeout(PATIENCE)
-            context.route(lambda url: not url.startswith(base), stop)
-            page = context.new_page()
-            page.on("pageerror", lambda error: faults.append(str(error)))
-            page.on("response", lambda got: got.status < 400 or faults.append(got.url))
-            page.goto(base + name)
-            page.evaluate(MATHS_DONE)
-            yield page
-        assert faults == []
-
-    with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=browser.find())
-        yield opened
 
 
 def check_content(page):
@@ -183,16 +135,3 @@ def test_a_figure_s_ground_is_the_page_s(visit, theme):
         picture = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
         inside, outside = (picture.getpixel((box["x"] + x, box["y"] + 3)) for x in (3, -3))
         assert inside == outside and (max(inside) < 60) == (theme == "dark")
-
-
-@pytest.mark.parametrize("chapter", book.CHAPTERS, ids=lambda path: path.stem)
-def test_slides_open_from_a_folder_and_each_fits(visit, pack, chapter):
-    crowded = """() => Reveal.getSlides().filter((slide, at) => {
-        Reveal.slide(at);
-        return slide.scrollHeight > HEIGHT || slide.scrollWidth > WIDTH;
-    }).map(slide => slide.querySelector("h2").textContent)"""
-    with visit(f"{chapter.stem}.html", base=f"{(pack / 'slides').as_uri()}/") as page:
-        page.keyboard.press("ArrowRight")
-        expect(page.locator("section.present h2")).to_be_visible()
-        assert page.locator(".content .math:not(:has(mjx-container)), mjx-merror").count() == 0
-        assert page.evaluate(crowded) == []

@@ -20,7 +20,10 @@ from tools.repository import Origin, of_type, read_chapter
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform == "win32", reason="needs links")]
 # What we take Colab to have. The set-up cell must fetch fairssl's other dependencies.
 USUAL = ["ipykernel", "jinja2", "matplotlib", "openpyxl", "pandas", "pip", "pyarrow", "pydantic"]
+USUAL += ["nbconvert", "playwright"]  # Colab lacks the second, which is slow to fetch
 USUAL += ["scikit-learn", "seaborn", "torch", "torchvision", "tqdm"]
+# Otter tells by this name that it is in Colab, where it has stricter rules.
+AS_COLAB = 'type(get_ipython()).__module__ = "google.colab._shell"'
 BRIEF_USE = """
 trained = fairssl.compare("digits", n_labeled=30, seeds=1, settings={"steps": 50})
 for table in (trained, fairssl.load_record("digits").query("method == 'uda'")):
@@ -52,7 +55,7 @@ def environment_like_colab(folder):
     return folder / "bin" / "python", packages
 
 
-def test_a_student_s_notebook_installs_what_it_needs_and_runs(tmp_path, monkeypatch):
+def test_a_student_s_notebook_installs_what_it_needs_and_runs(tmp_path, monkeypatch, variant):
     monkeypatch.delenv("PYTHONPATH", raising=False)
     python, packages = environment_like_colab(tmp_path / "colab")
     before = set(packages.glob("*.dist-info"))
@@ -71,12 +74,18 @@ def test_a_student_s_notebook_installs_what_it_needs_and_runs(tmp_path, monkeypa
     # Other tests run the whole chapter. Here its first cells do, and then a brief use of each part.
     notebook = course.for_students(read_chapter(book.CHAPTERS[1], local))
     notebook.cells = [*of_type(notebook.cells, "code")[:3], nbformat.v4.new_code_cell(BRIEF_USE)]
+    # The homework installs Otter too. This one is solved, so every check should pass.
+    solved = read_chapter(variant / "instructor" / "4-fact-solutions.ipynb", local)
+    more = [AS_COLAB, *(cell.source for cell in of_type(solved.cells, "code"))]
+    notebook.cells += map(nbformat.v4.new_code_cell, [*more, "print(grader.interpreter.name)"])
     nbformat.write(notebook, alone)
     options = {"kernel_name": "colab", "cwd": alone.parent, "progress_bar": False}
     ran = papermill.execute_notebook(alone, None, **options)
 
     outputs = [output for cell in ran.cells for output in cell.get("outputs", [])]
     assert sum("image/svg+xml" in output.get("data", {}) for output in outputs) == 2
+    assert str(outputs).count("All test cases passed") == 5 and outputs[-1].text == "COLAB\n"
     after = set(packages.glob("*.dist-info"))
     added = {path.name.partition("-")[0] for path in after - before}
-    assert before < after and {"fairssl", "highspy"} <= added and not {"torch", "numpy"} & added
+    assert before < after and {"fairssl", "highspy", "otter_grader"} <= added
+    assert not {"torch", "numpy"} & added

@@ -9,7 +9,7 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 
 from tests.checkouts import commit_all
-from tools import book, course, publish
+from tools import book, publish, repository
 from tools.repository import git, has_tag, of_type, origin_of, public_address
 
 
@@ -95,12 +95,12 @@ def test_a_checkout_whose_buttons_could_not_work_is_refused(checkout):
 
 
 def test_a_teacher_is_told_when_students_could_not_install_the_pack_s_commit(checkout, tmp_path):
-    assert course.caution(checkout) is None
+    assert repository.why_not_installable(checkout) is None
     (checkout / "README.md").write_text("second")
-    assert "Commit your changes" in course.caution(checkout)
+    assert "Commit your changes" in repository.why_not_installable(checkout)
     commit_all(checkout)
-    assert "Push your commits" in course.caution(checkout)
-    assert "no remote" in course.caution(tmp_path)  # not a checkout at all
+    assert "Push your commits" in repository.why_not_installable(checkout)
+    assert "no remote" in repository.why_not_installable(tmp_path)  # not a checkout at all
 
 
 @pytest.mark.slow

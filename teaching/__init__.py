@@ -1,0 +1,1 @@
+"""What a course is made of: decks, homework and the capstone. `tools` builds the pack from them."""

@@ -1,0 +1,109 @@
+"""The course pack."""
+
+import functools
+import re
+import zipfile
+from pathlib import Path
+from types import SimpleNamespace
+
+import matplotlib
+import nbformat
+import pytest
+from IPython.core.inputtransformer2 import TransformerManager
+
+import fairssl
+from tools import book, course, scheme
+from tools.repository import CAPSTONE, Origin, has_tag, of_type, read_chapter
+
+
+@pytest.mark.parametrize("chapter", book.CHAPTERS[1:], ids=lambda path: path.stem)
+def test_a_student_s_notebook_is_the_chapter_up_to_its_solutions_and_then_only_blanks(chapter):
+    """So it runs: other tests execute the chapter, and each blank by itself."""
+    whole = of_type(read_chapter(chapter, None).cells, "code")
+    first = next(at for at, cell in enumerate(whole) if has_tag(cell, "solution"))
+    cells = course.for_students(read_chapter(chapter, None)).cells
+    assert of_type(cells, "code")[:first] == whole[:first]
+    assert all(has_tag(cell, "exercise") for cell in of_type(cells, "code")[first:])
+    text = "\n".join(cell.source for cell in cells)
+    assert text.count("### Exercise") >= 3 and not re.search(r"[Ss]olution \d+\.\d", text)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("chapter", book.CHAPTERS[1:], ids=lambda path: path.stem)
+def test_the_pack_has_each_chapter_for_both_sides(pack, origin, chapter):
+    student, instructor = (
+        nbformat.read(pack / part / "notebooks" / chapter.name, as_version=4)
+        for part in ("student", "instructor")
+    )
+    for notebook in (student, instructor):
+        nbformat.validate(notebook)
+        assert origin.address in of_type(notebook.cells, "code")[0].source
+    assert not any(cell.outputs for cell in of_type(student.cells, "code"))
+
+    solutions = [cell for cell in instructor.cells if has_tag(cell, "solution")]
+    assert all(cell.source.startswith("<details open>") for cell in solutions[::2])
+    assert all(cell.execution_count and "jupyter" not in cell.metadata for cell in solutions[1::2])
+
+    for part, count in [("student", 0), ("instructor", len(solutions))]:
+        site = pack / part / "site"
+        page = (site / "notebooks" / f"{chapter.stem}.html").read_text("utf-8")
+        assert len(re.findall("<summary>Solution|tag_solution", page)) == count
+        assert page.count("<h3>Exercise ") == len(solutions) / 2 and "<img" in page
+        download = nbformat.read(site / "_sources" / "notebooks" / chapter.name, 4)
+        assert sum(has_tag(cell, "solution") for cell in download.cells) == count
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("part", ["student", "instructor"])
+def test_a_notebook_s_links_lead_to_built_pages_and_their_headings(pack, part):
+    folder, text_of = pack / part / "notebooks", functools.cache(Path.read_bytes)
+    assert len(paths := list(folder.iterdir())) == len(book.CHAPTERS) + 1  # and the capstone
+    for path in paths:
+        links = re.findall(r"\]\((?!http)([\w./-]+)#?([\w-]*)\)", path.read_text("utf-8"))
+        assert links
+        for target, anchor in links:
+            assert target.endswith((".html", ".ipynb")) and (folder / target).exists()
+            if anchor and target.endswith(".html"):
+                assert f'id="{anchor}"'.encode() in text_of(folder / target)
+
+
+@pytest.mark.slow
+def test_each_zip_is_whole_and_only_the_instructors_has_answers(pack, variant, origin):
+    names = {}
+    for readers in course.ZIPS:
+        with zipfile.ZipFile(pack / f"fairssl-{readers}.zip") as archive:
+            names[readers] = {name.partition("/")[2] for name in archive.namelist()}
+            start = archive.read(f"fairssl-{readers}/start.html").decode()
+        links = set(re.findall(r'<a href="(.*?)"', start))
+        assert links <= names[readers] and "student/notebooks/capstone.ipynb" in links
+    answers = {"instructor/homework/instructor/scheme.json", "slides/class.html"}
+    assert names["students"] | answers < names["instructors"]
+    assert all(name.startswith(("student/", "start.html")) for name in names["students"])
+    assert not [name for name in names["students"] if re.search("solutions|scheme", name)]
+
+    marking = scheme.load(pack / "instructor" / "homework")
+    assert marking == scheme.load(variant)
+    for name in marking.assignments:
+        handed_out = (pack / "student" / "homework" / f"{name}.ipynb").read_text("utf-8")
+        assert marking.stamp(name) in handed_out and origin.commit in handed_out
+
+
+def test_a_notebook_from_another_commit_gets_the_pack_s(variant, origin):
+    later = Origin(origin.address, "f" * 40)
+    notebook = nbformat.writes(read_chapter(variant / "student" / "1-methods.ipynb", later))
+    assert later.commit in notebook and origin.commit not in notebook
+
+
+@pytest.mark.slow
+def test_the_capstone_runs_as_it_is_and_on_a_student_s_predictions():
+    def run(**changes):
+        names = {"get_ipython": lambda: SimpleNamespace(run_line_magic=lambda *_: None)}
+        for cell in of_type(read_chapter(CAPSTONE, None).cells, "code"):
+            exec(TransformerManager().transform_cell(cell.source), names)
+            names |= changes if has_tag(cell, "parameters") else {}
+        return names["audit"].by_group
+
+    with matplotlib.rc_context():
+        assert len(run()) == 10 and "male, nurse" in Path("report.html").read_text("utf-8")
+        fairssl.simulate([0.5, 0.7], 0.5, 0.9, 200, seeds=5).to_csv("mine.csv")
+        assert len(run(source="my predictions", path="mine.csv")) == 2
