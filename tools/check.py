@@ -8,6 +8,7 @@ import argparse
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tools import browser
@@ -24,21 +25,39 @@ LINT = [
 TEST = ["-m", "pytest", "--numprocesses=2", "--dist=loadgroup"]
 
 
+def output_of(step: list[str]) -> subprocess.CompletedProcess[bytes]:
+    """Run a step, and keep what it prints apart from what the others print."""
+    command = [sys.executable, *step]
+    return subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+
+
+def lint() -> int:
+    """Run the linters side by side while the browser installs, and report on them in order."""
+    with ThreadPoolExecutor(len(LINT)) as pool:
+        results = pool.map(output_of, LINT)
+        browser.install()
+        status = 0
+        for step, result in zip(LINT, results, strict=True):
+            print("$ python", *step, flush=True)
+            sys.stdout.buffer.write(result.stdout)
+            sys.stdout.flush()
+            status = status or result.returncode
+    return status
+
+
 def main() -> int:
-    """Run the steps in order, and stop at the first that fails."""
+    """Lint, and run the tests if that finds nothing."""
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("--quick", action="store_true")
-    if parser.parse_args().quick:
-        steps = [[*TEST, "-m", "not slow"]]
-    else:
-        browser.install()
-        steps = [*LINT, [*TEST, "--durations=10"]]
+    quick = parser.parse_args().quick
     os.environ["OMP_NUM_THREADS"] = "1"  # or the two workers would fight over the cores
-    for step in steps:
-        print("$ python", *step, flush=True)
-        if status := subprocess.call([sys.executable, *step], cwd=ROOT):
-            return status
-    return 0
+    # The tests start Python dozens of times. Each start would compile again what pip has not.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    if not quick and (status := lint()):
+        return status
+    step = [*TEST, "-m", "not slow"] if quick else [*TEST, "--durations=10"]
+    print("$ python", *step, flush=True)
+    return subprocess.call([sys.executable, *step], cwd=ROOT)
 
 
 if __name__ == "__main__":
