@@ -12,11 +12,12 @@ from nbformat.v4 import new_code_cell, new_notebook, new_output
 
 from fairssl.experiments.plan import resolve
 from fairssl.experiments.recipes import read_recipe
+from tests.examples import README, examples_in, table_from
 from tools import book
 from tools.repository import has_tag
 
 pytestmark = pytest.mark.slow
-PAGES = [book.ROOT / "README.md", *sorted((book.ROOT / "book").glob("*.md"))]
+PAGES = [README, *sorted((book.ROOT / "book").glob("*.md"))]
 
 
 @pytest.mark.parametrize("chapter", book.CHAPTERS, ids=lambda path: path.stem)
@@ -93,18 +94,17 @@ def test_the_book_builds_with_its_figures_and_links(site):
 
 
 def examples(language):
+    together = pytest.mark.xdist_group("readme")  # with the test of how well its models learn
     return [
-        pytest.param(code, id=page.stem)
+        pytest.param(code, id=page.stem, marks=[together] if page == README else [])
         for page in PAGES
-        for code in re.findall(f"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+        for code in examples_in(page, language)
     ]
 
 
 @pytest.mark.parametrize("code", examples("python"))
 def test_a_page_s_python_runs(code):
-    names = {}
-    exec(code, names)
-    assert len(names["table"]) > 0
+    assert len(table_from(code)) > 0
 
 
 @pytest.mark.parametrize("code", examples("toml"))

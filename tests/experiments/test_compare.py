@@ -8,6 +8,7 @@ import pytest
 
 import fairssl
 from fairssl.cli import main
+from tests.examples import README, examples_in, table_from
 from tests.helpers import BRIEF, brief_compare
 
 COLUMNS = ["example", "label", "group", "baseline", "semi", "ideal"]
@@ -15,8 +16,11 @@ SETTINGS = ["seed", "method", "n_labeled", "treatment"]
 
 
 @pytest.mark.slow
+@pytest.mark.xdist_group("readme")
 def test_on_digits_the_ideal_model_is_good_and_mixmatch_beats_its_baseline():
-    table = fairssl.compare("digits", "mixmatch", n_labeled=30, seeds=2, progress=False)
+    code = examples_in(README, "python")[0]
+    assert 'fairssl.compare("digits", method="mixmatch", n_labeled=30)' in code
+    table = table_from(code).query("seed < 2")
     accuracy = table[["baseline", "semi", "ideal"]].eq(table["label"], axis=0).mean()
     assert list(table) == COLUMNS + SETTINGS
     assert accuracy["ideal"] > 0.93

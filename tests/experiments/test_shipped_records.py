@@ -6,7 +6,7 @@ from fairssl import benefit_ratio, fact, load_dataset, load_record
 from fairssl.experiments.plan import distinct_fits, plan, resolve
 from fairssl.experiments.recipes import find_recipe, make_summary, read_recipe, read_toml
 from fairssl.experiments.record_tables import PARTS, SHIPPED
-from fairssl.experiments.records import read_index
+from fairssl.experiments.records import read_fit, read_index
 from fairssl.reporting import METHOD_NAMES
 from fairssl.training.treatments import TREATMENTS
 from tests.fact.helpers import ADULT
@@ -47,9 +47,22 @@ def against_simple_classifiers(name):
     return 100 * rivals.assign(baseline=own)
 
 
+@pytest.fixture
+def fits_read_once(monkeypatch):
+    """Every part of a record is worked out from the same fits, so one reading checks them."""
+    fits = {}
+
+    def read_once(folder, key, examples):
+        if (folder, key) not in fits:
+            fits[folder, key] = read_fit(folder, key, examples)
+        return fits[folder, key]
+
+    monkeypatch.setattr("fairssl.experiments.record_tables.read_fit", read_once)
+
+
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.slow
-def test_a_record_holds_exactly_the_models_of_its_recipe(name):
+def test_a_record_holds_exactly_the_models_of_its_recipe(name, fits_read_once):
     recipe = read_recipe(name)
     preset = "features" if recipe.encoder else PRESETS[recipe.dataset]
     settings = resolve(recipe, preset, search=preset == "features")
@@ -156,7 +169,14 @@ def test_the_readme_quotes_the_record():
     assert "\n".join(readme_rows()) in (ROOT / "README.md").read_text("utf-8")
 
 
+@pytest.fixture(scope="session")
+def gains_on_bios():
+    rows = load_record("bios-mitigation").query(f"{FEWEST} and method == 'uda'")
+    return benefit_ratio(rows, by="treatment").by_group["gain"]
+
+
 @pytest.mark.slow
+@pytest.mark.xdist_group("gains_on_bios")
 @pytest.mark.parametrize(
     ("treatment", "group", "words"),
     [
@@ -165,7 +185,6 @@ def test_the_readme_quotes_the_record():
         ("fair-pseudo-labels", "female, psychologist", "female psychologists {} points"),
     ],
 )
-def test_the_readme_has_the_figure_of_a_loss(treatment, group, words):
-    rows = load_record("bios-mitigation").query(f"{FEWEST} and method == 'uda'")
-    loss = -100 * benefit_ratio(rows, by="treatment").by_group["gain"][treatment, group]
+def test_the_readme_has_the_figure_of_a_loss(gains_on_bios, treatment, group, words):
+    loss = -100 * gains_on_bios[treatment, group]
     assert words.format(round(loss)) in (ROOT / "README.md").read_text("utf-8")

@@ -250,6 +250,7 @@ def has_ended(process):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="sends POSIX signals")
+@pytest.mark.xdist_group("long")  # these share one undisturbed record
 @pytest.mark.parametrize("victim", ["command", "worker", "Ctrl-C"])
 def test_a_killed_run_leaves_no_process_and_resumes(undisturbed, victim):
     with command_with_two_jobs() as (process, workers):
@@ -272,6 +273,7 @@ def on_loopback(**options):
     return LocalCluster(**loopback, memory_limit=None, **options)
 
 
+@pytest.mark.xdist_group("long")
 def test_a_cluster_gives_the_same_record_though_a_worker_is_killed(undisturbed):
     with on_loopback(n_workers=2, threads_per_worker=1) as cluster, Client(cluster) as client:
         processes, killed = client.run(os.getpid), []
