@@ -34,7 +34,10 @@ gpu-check: .venv/installed
 lab: .venv/installed
 	$(VENV_PYTHON) -m jupyterlab notebooks
 
+# Most installed modules are never imported, so each is compiled at its first use, and then kept.
+unexport PYTHONDONTWRITEBYTECODE
+
 .venv/installed: pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(VENV_PYTHON) -m pip install --quiet --editable ".[book,test]"
+	$(PYTHON) -m venv --upgrade-deps .venv
+	$(VENV_PYTHON) -m pip install --quiet --no-compile --editable ".[book,test]"
 	touch $@

@@ -37,6 +37,7 @@ def exhibit(
     cell: NotebookNode,
     rows: list[str] | None = None,
     columns: list[str] | None = None,
+    caption: str | None = None,
     half: str | None = None,
 ) -> Exhibit:
     """A cell's result. To be legible, a table can lose some rows, and a figure one panel."""
@@ -51,7 +52,10 @@ def exhibit(
     for kind in ("explorable", "slider"):
         if data["text/html"].startswith(f'<div class="fairssl-{kind}'):
             return Exhibit(kind, Markup(data["text/html"]))
-    return Exhibit("table", Markup(table_of(cell, rows, columns)))
+    table = table_of(cell, rows, columns)
+    if caption:  # the chapter's may speak of rows that were left out
+        table.select("caption")[0].string = caption
+    return Exhibit("table", Markup(table))
 
 
 def half_of(drawing: str, half: str) -> str:
