@@ -3,7 +3,6 @@
 python -m benchmarks.homework
 """
 
-import shutil
 import time
 from itertools import cycle, permutations
 from pathlib import Path
@@ -14,7 +13,7 @@ from otter.test_files import ExceptionTestFile
 
 from teaching.homework import ASSIGNMENTS, variant_of
 from teaching.homework.questions import Code, Written
-from tools import grade, homework
+from tools import grade, homework, scheme
 
 STUDENTS = 30
 KEYS = 20
@@ -26,7 +25,8 @@ def seconds_to_mark(folder: Path) -> float:
     solutions = sorted(folder.glob("homework/instructor/*.ipynb"))
     (folder / "class").mkdir()
     for student, notebook in zip(range(STUDENTS), cycle(solutions)):
-        shutil.copy(notebook, folder / "class" / f"{student}.ipynb")
+        signed = notebook.read_text("utf-8").replace(scheme.NO_NAME, f"Student {student}")
+        (folder / "class" / f"{student}.ipynb").write_text(signed, "utf-8")
     started = time.perf_counter()
     out = grade.grade(folder / "class", folder / "homework")
     assert (out / "grades.csv").read_text("utf-8").count(",14,14,") == STUDENTS

@@ -7,6 +7,7 @@ import functools
 import os
 import re
 import shutil
+import time
 import zipfile
 from pathlib import Path
 
@@ -126,7 +127,9 @@ def write_zip(folder: Path, readers: str, marking: scheme.Scheme) -> None:
     )
     name = f"fairssl-{readers}"
     with zipfile.ZipFile(folder / f"{name}.zip", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr(f"{name}/start.html", start)
+        entry = zipfile.ZipInfo(f"{name}/start.html", time.localtime()[:6])
+        entry.external_attr = 0o644 << 16  # or only its owner could read it
+        archive.writestr(entry, start)
         for part in ZIPS[readers]:
             for path in sorted((folder / part).rglob("*")):
                 archive.write(path, name / path.relative_to(folder))

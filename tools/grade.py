@@ -99,6 +99,8 @@ def grade(folder: Path, homework: Path = HOMEWORK, seconds: float = scheme.TIME_
         each.notes += filter(None, [marks.failure])
         items = key.assignments.get(each.assignment, {})
         scores = scores_of(marks, items)
+        if any(score < items[name].points for name, score in scores.items()):
+            each.notes += marks.errors  # which may be why
         slug = "-".join(re.findall(r"\w+", each.name or each.file))[:50]
         feedback = f"feedback/{len(rows) + 1:03d}-{slug}.txt"
         (out / feedback).write_text(feedback_for(each, marks, items), "utf-8")
@@ -107,9 +109,9 @@ def grade(folder: Path, homework: Path = HOMEWORK, seconds: float = scheme.TIME_
             row |= {name: f"{score:g}" for name, score in scores.items()}
             row["marked"] = f"{sum(scores.values()):g}"
             row["out of"] = str(sum(items[name].points for name in scores))
-        rows.append(row | {"notes": " ".join(each.notes), "feedback": feedback})
+        rows.append(row | {"notes": as_text(" ".join(each.notes)), "feedback": feedback})
         if each.notes:
-            print(f"{each.file}: {' '.join(each.notes)}")
+            print(f"{each.file}: {each.notes[0]}", *["(and more)"] * (len(each.notes) > 1))
 
     questions = dict.fromkeys(name for items in key.assignments.values() for name in items)
     write_gradebook(out / "grades.csv", rows, list(questions))

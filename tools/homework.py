@@ -32,14 +32,20 @@ from tools.scheme import HOMEWORK, unused
 
 PRACTICE = "practice"  # the key of the pack's variant, until a course has its own
 FOLDED = {"cellView": "form", "jupyter": {"source_hidden": True}}
-INSTRUCTIONS = """Run the two set-up cells, and answer each question where it has `...` or a space.
-Give numbers to three decimals or more, and shares as fractions. `grader.check` tries a function
-on one example, and a number only for its form. The marks come from other tests.
+INSTRUCTIONS = """Run the two set-up cells, and then fill in each `...` and each written answer.
+Give shares as fractions, and numbers to three decimals or more. Functions must not round.
+`grader.check` tries a function on one example, and a number only for its form. The marks come from
+other tests.
 
 **To hand in:** restart, run all the cells, and download the notebook as `.ipynb`. It is marked by
 running it again, so it must finish within {seconds} seconds, with no other file or package. Keep
 the headings and the names."""
+PASSED = {
+    "check_function": "The example is right. Other cases are marked too.",
+    "check_form": "The form is right. The value is not checked here.",
+}
 LOADING = """# @title Set-up: the data, and Otter Grader's checks
+# {stamp}
 import base64, importlib.util, io, pathlib, tempfile, zipfile
 
 if importlib.util.find_spec("otter") is None:
@@ -68,7 +74,7 @@ def otter_test(name: str, question: Code | Number, hidden: bool) -> str:
         tests = [
             ("the example", 0, "check_function", [question.case(question.example)]),
             ("usual cases", question.points - 1, "check_function", usual),
-            ("special cases too", 1, "check_function", special + usual),
+            ("special cases too", 1, "check_function", usual + special),
         ]
     else:
         tests = [
@@ -83,7 +89,8 @@ def otter_test(name: str, question: Code | Number, hidden: bool) -> str:
     for at, (title, points, check, given) in enumerate(tests if hidden else tests[:1]):
         parts.append(
             f"GIVEN_{at} = json.loads({json.dumps(given)!r})\n"
-            f"@test_case(name={title!r}, points={points}, hidden={at > 0})\n"
+            f"@test_case(name={title!r}, points={points}, hidden={at > 0},\n"
+            f"    success_message={PASSED[check] if at == 0 else None!r})\n"
             f"def test_{at}(env):\n    {check}(env, {question.solution.__name__!r}, GIVEN_{at})"
         )
     return "\n\n".join(parts) + "\n"
@@ -137,7 +144,7 @@ def prompt_of(name: str, question: Question) -> str:
     return f"{heading}\n\n{question.text}{marking}"
 
 
-def loading_cell(assignment: Assignment) -> NotebookNode:
+def loading_cell(assignment: Assignment, stamp: str) -> NotebookNode:
     """The cell that unpacks the data and the students' checks."""
     tests = otter_tests(assignment, hidden=False)
     files = {f"tests/{name}.py": source.encode() for name, source in tests.items()}
@@ -156,6 +163,7 @@ def loading_cell(assignment: Assignment) -> NotebookNode:
         for file, content in files.items():
             archive.writestr(zipfile.ZipInfo(file), content, zipfile.ZIP_DEFLATED)  # with no date
     source = LOADING.format(
+        stamp=stamp,
         version=version("otter-grader"),
         packed=base64.b64encode(packed.getvalue()).decode(),
         variables="\n".join(variables),
@@ -172,14 +180,16 @@ def notebook_of(
     opening = f"# {assignment.title}\n\nThis is worth {points} points. {assignment.introduction}"
     instructions = INSTRUCTIONS.format(seconds=scheme.TIME_LIMIT)
     cells = [
-        new_markdown_cell(f"{opening}\n\n{instructions}\n\n{stamp}"),
+        new_markdown_cell(f"{opening}\n\n{instructions}\n\n*{stamp}*"),
         new_markdown_cell(f"{scheme.NAME_LABEL} {scheme.NO_NAME}"),
         *(cell for cell in chapter.cells if has_tag(cell, "setup")),
-        loading_cell(assignment),
+        loading_cell(assignment, stamp),
     ]
     for name, question in numbered(assignment).items():
         cells.append(new_markdown_cell(prompt_of(name, question)))
         if isinstance(question, Written):
+            if question.fits is not None:  # it asks about the data
+                cells.append(new_code_cell(scheme.NO_WORKING))
             cells.append(new_markdown_cell(question.answer if solved else scheme.NO_ANSWER))
         else:
             cells.append(new_code_cell(answer_to(question, solved)))

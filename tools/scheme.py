@@ -11,11 +11,12 @@ from tools.repository import ROOT
 
 HOMEWORK = ROOT / "_homework"  # not in _build, which every build of the book empties
 FILE = Path("instructor", "scheme.json")
-TIME_LIMIT = 60  # seconds for one notebook. The solutions take under ten
+TIME_LIMIT = 60  # seconds for one notebook. The solutions take about one
 # How a notebook says what it is, and whose. These are text, since editors can drop metadata.
 STAMP = re.compile(r"fairssl homework (?P<assignment>[\w-]+), variant (?P<variant>[0-9a-f]{8})")
 NAME_LABEL, NO_NAME = "**Your name:**", "*double-click, and write it here*"
 NO_ANSWER = "*Double-click, and write your answer here.*"
+NO_WORKING = "# Any working goes here. Type the figures that you rely on into your answer."
 
 
 class Item(BaseModel):
@@ -37,7 +38,7 @@ class Scheme(BaseModel):
 
     def stamp(self, assignment: str) -> str:
         """The line that `STAMP` finds."""
-        return f"*This is fairssl homework {assignment}, variant {self.variant}. Keep this line.*"
+        return f"This is fairssl homework {assignment}, variant {self.variant}."
 
 
 def load(folder: Path) -> Scheme:

@@ -228,7 +228,9 @@ def advice(result: Findings) -> str:
     ]
     if len(rows) > MOST_LISTED:
         most = about(rows["examples"].iloc[MOST_LISTED:].max())
-        parts.append(f"{len(rows) - MOST_LISTED:,} more groups need up to {most} each")
+        others = len(rows) - MOST_LISTED
+        several = f"{others:,} more groups need up to {most} each"
+        parts.append(several if others > 1 else f"one more group needs about {most}")
     seeds = int(rows["seeds"].max())
     return (
         f"More data would settle it. For {POWER:.0%} power to detect a loss of {100 * DETECT:g} "

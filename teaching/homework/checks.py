@@ -15,6 +15,16 @@ def agree(found: Any, expected: Any, tolerance: float) -> bool:
     return same_shape and np.allclose(found, expected, rtol=0, atol=tolerance, equal_nan=True)
 
 
+def leeway(case: dict) -> float:
+    """How far a number may be from the answer."""
+    return NUMBER_TOLERANCE * max(1, abs(case["expected"]))
+
+
+def rounded(found: Any, case: dict) -> str:
+    """Advice for a result that is nearly right."""
+    return "That is close. Did you round?" if agree(found, case["expected"], 0.0051) else ""
+
+
 def cause_of(results: list, cases: list[dict], tolerance: float) -> str:
     """Name a known mistake, if it alone gives all of these results."""
     pairs = list(zip(results, cases, strict=True))
@@ -52,13 +62,13 @@ def check_function(env: dict, name: str, cases: list[dict]) -> None:
         assert agree(found, case["expected"], CODE_TOLERANCE), (
             f"For {', '.join(map(brief, case['arguments']))}, {name} returns {brief(found)}, "
             f"not {brief(case['expected'])}. "
-            + (cause_of(results, cases, CODE_TOLERANCE) or case["hint"])
+            + (cause_of(results, cases, CODE_TOLERANCE) or rounded(found, case) or case["hint"])
         )
 
 
 def number_in(env: dict, name: str) -> float:
     """Read an answer, which may be a NumPy or pandas value with one entry."""
-    assert env.get(name, ...) is not ..., f"{name} has no value. Fill in its cell, and run it."
+    assert env.get(name, ...) is not ..., f"{name} has no value. Did its cell run to the end?"
     try:
         return np.asarray(env[name], dtype=float).item()
     except (TypeError, ValueError):
@@ -74,7 +84,7 @@ def check_form(env: dict, name: str, span: list[float]) -> None:
 def check_number(env: dict, name: str, case: dict) -> None:
     """Compare a student's number with the answer."""
     found = number_in(env, name)
-    assert agree(found, case["expected"], NUMBER_TOLERANCE), (
+    assert agree(found, case["expected"], leeway(case)), (
         f"{name} is {brief(found)}, not {brief(case['expected'])}. "
-        + cause_of([found], [case], NUMBER_TOLERANCE)
+        + (cause_of([found], [case], leeway(case)) or rounded(found, case))
     )

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from teaching.homework.checks import CODE_TOLERANCE, NUMBER_TOLERANCE, agree
+from teaching.homework.checks import CODE_TOLERANCE, agree, leeway
 
 REGIONS = ["coast", "forest", "hills", "islands", "lakes", "plains", "valley"]
 
@@ -80,21 +80,21 @@ class Number:
         """Whether no known mistake, once rounded, could pass for the answer or for another."""
         case, (low, high) = self.case(), self.span
         values = np.sort([case["expected"], *case["mistakes"].values()])
-        return low < case["expected"] < high and np.diff(values).min() > 2 * NUMBER_TOLERANCE
+        return low < case["expected"] < high and np.diff(values).min() > 2 * leeway(case)
 
 
 @dataclass(frozen=True)
 class Written:
     """A paragraph to write. Students see the rubric, each line of which is worth a point.
 
-    `fits` says whether the variant's data bear out the model answer.
+    If it asks about the variant's data, `fits` says whether they bear out the model answer.
     """
 
     title: str
     text: str
     rubric: list[str]
     answer: str
-    fits: bool = True
+    fits: bool | None = None
 
     @property
     def points(self) -> int:
@@ -103,7 +103,7 @@ class Written:
 
     def is_sound(self) -> bool:
         """Whether the model answer is true."""
-        return self.fits
+        return self.fits is None or self.fits
 
 
 Question = Code | Number | Written

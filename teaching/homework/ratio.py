@@ -82,7 +82,11 @@ def from_counts(random: Generator) -> Code:
             with_room(least_room - 0.0005, spoilt=200),
             with_room(least_room + 0.0005, spoilt=120),
         ],
-        special=[with_room(-0.02, spoilt=50), with_room(0.1, spoilt=10, mended=1590)],
+        special=[
+            with_room(-0.02, spoilt=50),
+            (np.array([[[9, 1], [4, 2]], [[14, 3], [19, 48]]]),),
+            with_room(0.1, spoilt=10, mended=1590),
+        ],
         hint="A room can be negative, and a ratio can exceed 1.",
         mistakes={
             "That is the gain. Divide it by the room.": gain,
@@ -95,6 +99,9 @@ def from_counts(random: Generator) -> Code:
             "Harm is a negative ratio: keep its sign.": lambda c: abs(ratio_from_counts(c)),
             "Compare the room, as a share of the examples, with the limit.": (
                 lambda c: gain(c) / room(c) if room(c) > 0 else np.nan
+            ),
+            "A negative room is less than the limit, however large it is.": (
+                lambda c: gain(c) / room(c) if abs(room(c)) >= least_room else np.nan
             ),
             "Do not clip the ratio at 1.": lambda c: np.minimum(ratio_from_counts(c), 1),
         },
@@ -272,13 +279,13 @@ def moved_threshold() -> Written:
         "every identity, and clearly less accurate on the toxic ones. Give the simplest "
         "explanation, say how you would test it, and say why the change matters in any case.",
         [
-            "Gives an explanation that needs nothing to have been learnt.",
+            "Gives one explanation for both changes.",
             "Describes a test that could show it to be wrong.",
             "Says who gains and who loses, as people and not as groups of comments.",
         ],
         "The model may only have moved its threshold, so that it flags fewer comments of every "
         "kind. To test that, compare the two models' AUCs, or let the baseline flag just as many "
-        "comments and audit again: if the gains and losses remain, it is wrong. It matters either "
-        "way. Fewer people who write harmlessly about an identity are silenced, and more targets "
+        "comments and audit again: if the gains and losses remain, that explanation fails. Either "
+        "way, fewer people who write harmlessly about an identity are silenced, and more targets "
         "of abuse are exposed to it. That choice should be made on purpose, on validation data.",
     )

@@ -195,9 +195,9 @@ def rescue(
         ),
         Number(
             "what the correction gives it",
-            f"Correct `guesses` as in question 2, but with the power {strength}. The teacher's "
-            "answer is its top class. By how much does its accuracy rise on the documents that "
-            "truly belong to the neglected class?",
+            f"Correct `guesses` as in question 2, but with the power {strength}, in new code. A "
+            "document's answer is its top class. Take the documents that truly belong to the class "
+            "of question 4. What is the accuracy on them after the correction, less that before?",
             its_gain,
             (-1, 1),
             {
@@ -225,7 +225,7 @@ def who_pays(guesses: np.ndarray, prior: np.ndarray, labels: np.ndarray, neglect
         "Apply the full correction, with the power 1. Would you train a student on the result?",
         [
             "Gives the change in each class's accuracy, and explains the largest loss.",
-            "Says what the correction takes on trust, and what happens if that is wrong.",
+            "Decides, and says what the decision takes on trust.",
             "Names an unfairness that it cannot see, and how you would find it.",
         ],
         f"Classes 0 to 3 change by {listed} points, and accuracy overall by {prior @ change:+.1f}. "

@@ -48,7 +48,7 @@ def counting(random: Generator) -> Code:
     """The tensor, from scores."""
     first, second = int(random.integers(30, 49)), int(random.integers(52, 71))
 
-    def count(labels: np.ndarray, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    def count_outcomes(labels: np.ndarray, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
         """Each argument has one entry for each person. Return the shape (2, 4)."""
         selected = scores >= np.where(groups == 0, first, second)
         cell = 2 * (labels == 0) + ~selected  # 0 to 3 for TP, FN, FP, TN
@@ -65,7 +65,7 @@ def counting(random: Generator) -> Code:
         f"The groups are 0 and 1. Select a person of group 0 whose score is at least {first}, and "
         f"a person of group 1 whose score is at least {second}. Return a row of counts for each "
         "group, in the order TP, FN, FP, TN. A count can be 0.",
-        count,
+        count_outcomes,
         example=(
             np.array([1, 1, 0, 0, 1, 1, 1, 0, 0]),
             np.array([90, 10, 80, 20, 95, 85, 15, 75, 5]),
@@ -75,15 +75,17 @@ def counting(random: Generator) -> Code:
         special=[(np.array([0, 1, 1]), np.array([first, second, 3]), np.array([0, 1, 1]))],
         hint="A score at the threshold is selected, and a count can be 0.",
         mistakes={
-            "The order is TP, FN, FP, TN.": lambda y, s, g: count(y, s, g)[:, [0, 2, 1, 3]],
+            "The order is TP, FN, FP, TN.": lambda y, s, g: count_outcomes(y, s, g)[
+                :, [0, 2, 1, 3]
+            ],
             "That is scikit-learn's order, which starts with TN.": (
-                lambda y, s, g: count(y, s, g)[:, ::-1]
+                lambda y, s, g: count_outcomes(y, s, g)[:, ::-1]
             ),
-            "Return counts, and not shares.": lambda y, s, g: count(y, s, g) / len(y),
+            "Return counts, and not shares.": lambda y, s, g: count_outcomes(y, s, g) / len(y),
             "Each group has its own threshold.": (
-                lambda y, s, g: count(y, s + g * (second - first), g)
+                lambda y, s, g: count_outcomes(y, s + g * (second - first), g)
             ),
-            "A score at the threshold is selected.": lambda y, s, g: count(y, s - 0.01, g),
+            "A score at the threshold is selected.": lambda y, s, g: count_outcomes(y, s - 0.01, g),
         },
     )
 
@@ -239,7 +241,8 @@ def dispute(rates: pd.DataFrame) -> Written:
             "Names something that matters here, and that the tensor cannot show.",
         ],
         f"The base rates are {high:.0%} for `{richer}` and {low:.0%} for `{poorer}`. With the same "
-        "true and false positive rates, precision then differs, as question 4 shows, unless the "
+        "true and false positive rates, precision then differs. In question 4 it is lower than "
+        f"the {rates.loc[richer, 'precision']:.0%} of `{richer}`. The only way out is that the "
         "rule has no false positives or no true ones. That means lending to almost nobody. Either "
         "definition can be defended, or a tolerance on both. With equalized odds, people who would "
         f"repay have the same chance everywhere, but more borrowers from `{poorer}` default. "
@@ -254,11 +257,11 @@ def promise() -> Written:
     return Written(
         "a promise",
         'The lender announces: "Next year our selection rates will be within the tolerance of '
-        'question 5, at just that accuracy, and no model could do better." Give three objections.',
+        'question 5, at just that accuracy, and no model could do better." What would you tell it?',
         [
-            "Says whether the figures will hold next year, and how to find out.",
-            "Says which classifiers the frontier covers.",
-            "Says what the rule needs in use, or what the total hides.",
+            "Judges the claim about next year, and says how to test it.",
+            "Judges the claim about other models.",
+            "Raises a drawback that the announcement leaves out.",
         ],
         "The rule was fitted to the people on whom it is measured, so on new people the gap will "
         "differ, and the accuracy will probably be lower. Measure both on held-out people, with "

@@ -73,3 +73,11 @@ def test_small_groups_that_all_lose_close_the_gate_together():
     result = benefit_ratio(simulate(np.full(100, 0.7), -0.5, 0.9, 10))
     assert not result.overall["clearly_harmed"] and not result.lost_more_than(0.15)
     assert result.lost_more_than(0.02) == ["everybody together"]
+
+
+@pytest.mark.parametrize(
+    ("groups", "rest"), [(5, "one more group needs"), (6, "2 more groups need")]
+)
+def test_the_plan_counts_the_groups_that_it_does_not_name(groups, rest):
+    pilot = simulate([0.7] * groups, 0, 0.9, 30).assign(semi=lambda rows: rows["baseline"])
+    assert rest in benefit_ratio(pilot).verdict

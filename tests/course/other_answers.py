@@ -113,7 +113,7 @@ RIGHT = {
         lambda g, power: special.softmax((power - 1) * np.log((g == g[:, None]).sum(1))),
     ],
     "debias": [debias_in_place, debias_with_epsilon],
-    "count": [count_by_sklearn, count_in_a_loop],
+    "count_outcomes": [count_by_sklearn, count_in_a_loop],
     "least_error": [
         error_by_solver,
         lambda n, m, tolerance: min(n * max(0, np.ptp(m / n) - tolerance) / sum(n)),
@@ -134,7 +134,10 @@ WRONG = {
     "margin_of_error": [lambda right, v: right(v[:2]), lambda right, v: right(v.T)],
     "chances": [lambda right, g: right(np.sort(g)), lambda right, g: right(g.clip(max=1))],
     "debias": [lambda right, g, p: right(g, np.sort(p)), lambda right, g, p: right(g, 1 / p)],
-    "count": [lambda right, y, s, g: right(y, s, 1 - g), lambda right, y, s, g: right(y, s, g).T],
+    "count_outcomes": [
+        lambda right, y, s, g: right(y, s, 1 - g),
+        lambda right, y, s, g: right(y, s, g).T,
+    ],
     "least_error": [
         lambda right, n, m: right(n, m) * n[0] / n.min(),
         lambda right, n, m: right(n, m) * n.sum(),

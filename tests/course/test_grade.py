@@ -8,22 +8,24 @@ import nbformat
 import psutil
 import pytest
 from bs4 import BeautifulSoup
-from nbformat.v4 import new_code_cell, new_markdown_cell
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 
 from tools import grade, marking, scheme, submissions
+from tools.submissions import Cell
 
 FORMULA = '=HYPERLINK("x")&"Zoë"'
 SCRIPT = "<script>alert(1)</script> $a$ **b**"
-# What a notebook from Colab can hold. Its first answer survives only if the key is out of sight.
+# What a notebook from Colab can hold. It also reuses the name of an answer that was checked.
 UNTIDY = """\
-import os, tempfile
+import os, pathlib, tempfile
 !touch {shell_ran}
 %pip uninstall --dry-run nothing
-if "KEY" in os.environ or "secret" in str(dict(os.environ)) or os.path.exists("../README.md"):
-    del count
+pathlib.Path({seen!r}).write_text(str([dict(os.environ), os.getcwd()]))
+least_error = 0
 os.chdir(tempfile.mkdtemp())
 open = None
 from google.colab import drive"""
+NO_COLAB = "ModuleNotFoundError: No module named 'google'"
 EDITS_TESTS = """\
 import pathlib
 for test in pathlib.Path("tests").glob("q*.py"):
@@ -43,7 +45,7 @@ def handed_in(variant, path, name="", solved=True, code="", change=lambda source
     notebook.metadata.kernelspec.name = "my-own-environment"
     for cell in notebook.cells:
         cell.source = change(cell.source.replace(scheme.NO_NAME, name))
-    notebook.cells.insert(-4, new_code_cell(code))
+    notebook.cells.insert(-5, new_code_cell(code))
     path.parent.mkdir(parents=True, exist_ok=True)
     nbformat.write(notebook, path)
     return path
@@ -65,7 +67,7 @@ def test_each_notebook_s_troubles_are_its_own(variant, tmp_path, monkeypatch):
 
     monkeypatch.setenv("KEY", "this year's secret")
     work = tmp_path / "handed in"
-    signs = {name: str(tmp_path / name) for name in ("shell_ran", "edited", "pid")}
+    signs = {name: str(tmp_path / name) for name in ("shell_ran", "seen", "edited", "pid")}
     handed_in(variant, work / "a/x.ipynb", FORMULA, True, UNTIDY.format(**signs), two_slips)
     handed_in(variant, work / "b/x.ipynb", "Bo", False, EDITS_TESTS.format(**signs), with_script)
     whole = handed_in(variant, work / "c.ipynb", "Cy", code=CRASHES.format(**signs))
@@ -77,15 +79,17 @@ def test_each_notebook_s_troubles_are_its_own(variant, tmp_path, monkeypatch):
     rows = gradebook(out)
     assert {file: (row["marked"], row["notes"]) for file, row in rows.items()} == {
         "'@e.pdf": ("", "It is no notebook."),
-        "a/x.ipynb": ("11", ""),
+        "a/x.ipynb": ("11", f"The cell `{UNTIDY.splitlines()[0]}` raised {NO_COLAB}"),
         "b/x.ipynb": ("0", ""),
-        "c.ipynb": ("0", "It crashed before it could be tested."),
+        "c.ipynb": ("0", "It crashed. It was running `import os, pathlib, subprocess, sys`."),
         "d.ipynb": ("", "The notebook is damaged."),
     }
     untidy = rows["a/x.ipynb"]
     assert [untidy[f"q{n}"] for n in range(1, 8)] == ["3", "4", "2", "2", "0", "", ""]
     assert (untidy["name"], untidy["homework"], untidy["out of"]) == (f"'{FORMULA}", "4-fact", "14")
     assert (tmp_path / "edited").exists() and not (tmp_path / "shell_ran").exists()
+    seen = (tmp_path / "seen").read_text()
+    assert "PATH" in seen and "secret" not in seen and str(tmp_path) not in seen
     child = int((tmp_path / "pid").read_text())
     assert not psutil.pid_exists(child) or psutil.Process(child).status() == psutil.STATUS_ZOMBIE
 
@@ -105,7 +109,8 @@ def test_a_notebook_is_stopped_at_its_limits(variant, tmp_path, monkeypatch):
     items = scheme.load(variant).assignments["4-fact"]
     autograder = marking.make_autograder(items, tmp_path / "tests.zip")
     endless = ["while True: pass"]
-    assert marking.mark(endless, autograder, 1).failure == "It did not finish in 1 seconds."
+    stopped = "It did not finish in 2 seconds. It was running `while True: pass`."
+    assert marking.mark(endless, autograder, 2).failure == stopped
     monkeypatch.setattr(marking, "MOST_MEMORY", 10**7)
     assert marking.mark(endless, autograder, 300).failure == "It used more than 0.01 GB of memory."
 
@@ -150,12 +155,15 @@ def test_a_notebook_is_read_however_it_was_saved(variant, tmp_path, encoding):
 
 def test_a_written_answer_is_found_wherever_it_was_put(variant, tmp_path):
     notebook = nbformat.read(path := handed_in(variant, tmp_path / "a.ipynb", solved=False), 4)
-    notebook.cells[-4].source += "\n\nIn the question's cell."
-    notebook.cells += [new_code_cell("evidence()"), new_markdown_cell("Half a face: \ud83d")]
+    notebook.cells[-5].source += "\n\nIn the question's cell."
+    notebook.cells += [
+        new_code_cell("evidence()", outputs=[new_output("stream", text="42")]),
+        new_markdown_cell("Half a face: \ud83d"),
+    ]
     path.write_text(json.dumps(notebook))
     assert read(variant, path).written == {
-        "q6": "In the question's cell.",
-        "q7": "evidence()\n\nHalf a face: ?",
+        "q6": [Cell(False, "In the question's cell.")],
+        "q7": [Cell(True, "evidence()", "42"), Cell(False, "Half a face: ?")],
     }
 
 
@@ -165,6 +173,7 @@ def test_a_written_answer_is_found_wherever_it_was_put(variant, tmp_path):
         ("This is fairssl homework", "", "which homework"),
         ("homework 4-fact", "homework 5-fact", "which homework"),
         (", variant ", ", variant 00000000", "It is variant 00000000, and not"),
+        ("**Your name:**", "By", "No name was found"),
         ("## Question 7", "## Last", "Question 7 has lost its heading"),
     ],
 )
@@ -178,6 +187,13 @@ def test_a_damaged_notebook_is_not_run(variant, tmp_path, content):
     (path := tmp_path / "a.ipynb").write_bytes(content)
     found = read(variant, path)
     assert found.code is None and found.notes == ["The notebook is damaged."]
+
+
+def test_a_notebook_without_its_title_is_still_known(variant, tmp_path):
+    notebook = nbformat.read(path := handed_in(variant, tmp_path / "a.ipynb"), 4)
+    del notebook.cells[0]
+    nbformat.write(notebook, path)
+    assert read(variant, path).assignment == "4-fact"
 
 
 def test_a_huge_file_and_a_second_try_are_pointed_out(variant, tmp_path, monkeypatch):

@@ -107,8 +107,17 @@ def test_a_number_may_be_rounded_or_wrapped_but_not_wrong(name):
             f"{right:.3f}",
         ]
         assert all(marked(question, each).score == 2 for each in [round(right, 3), *wrapped])
-        for wrong in (right + 0.002, right - 0.002, -right, [right] * 2, np.nan, None, ..., "no"):
+        off = 0.002 * max(1, right)
+        for wrong in (right + off, right - off, -right, [right] * 2, np.nan, None, ..., "no"):
             assert marked(question, wrong).score == 0
+
+
+def test_a_hint_is_given_only_where_it_applies():
+    question = of_kind(Code, "1-methods")[0]
+    assert "Did you round?" in marked(question, lambda x: question.solution(x).round(2)).summary()
+    assert question.hint not in marked(question, lambda x: 2 * question.solution(x)).summary()
+    number = of_kind(Number, "1-methods")[0]
+    assert "The value is not checked" in marked(number, 0.5, hidden=False).summary()
 
 
 def test_a_function_that_exits_fails_only_its_own_test():

@@ -103,7 +103,15 @@ def test_the_capstone_runs_as_it_is_and_on_a_student_s_predictions():
             names |= changes if has_tag(cell, "parameters") else {}
         return names["audit"].by_group
 
+    mine = fairssl.simulate([0.5, 0.7], 0.5, 0.9, 200).drop(columns=["example", "seed"])
+    mine["sex"] = mine.pop("group").map({0: "None", 1: "other"})
+    mine.to_csv("predictions.csv", sep=";", index=False)
+    saved = Path("predictions.csv").read_bytes()
     with matplotlib.rc_context():
-        assert len(run()) == 10 and "male, nurse" in Path("report.html").read_text("utf-8")
-        fairssl.simulate([0.5, 0.7], 0.5, 0.9, 200, seeds=5).to_csv("mine.csv")
-        assert len(run(source="my predictions", path="mine.csv")) == 2
+        with pytest.raises(SystemExit, match="plan"):
+            run()
+        assert len(run(plan_handed_in=True)) == 10
+        assert "male, nurse" in Path("capstone-output/report.html").read_text("utf-8")
+        own = {"source": "my predictions", "path": "predictions.csv", "group": "sex"}
+        assert set(run(plan_handed_in=True, **own).index) == {"None", "other"}
+    assert Path("predictions.csv").read_bytes() == saved
