@@ -2,8 +2,9 @@
 PYTHON ?= python3
 VENV_PYTHON = .venv/bin/python
 # The commands read these from the environment. A dollar sign in one stays as it is.
-override export KEY := $(value KEY)
-override export SUBMISSIONS := $(value SUBMISSIONS)
+override KEY := $(value KEY)
+override SUBMISSIONS := $(value SUBMISSIONS)
+export KEY SUBMISSIONS
 
 .PHONY: book course homework grade publish test quick gpu-check lab
 

@@ -11,7 +11,7 @@ from tools import slides
 
 pytestmark = pytest.mark.slow
 FAULTS = Path(__file__).with_name("slide_faults.js").read_text("utf-8")
-# In pixels, on a slide that is 720 high. The book's own pages have 16 at arm's length.
+# In pixels, on a slide that is 720 high.
 LIMITS = {"smallestText": 22, "smallestLabel": 16, "smallestInExplorable": 15}
 HERE = "Reveal.getIndices().h"
 
