@@ -24,8 +24,8 @@ Arrays = dict[str, np.ndarray]
 class Stored:
     """One finished comparison, with what is needed to read it."""
 
-    classes: np.ndarray
-    groups: np.ndarray
+    classes: pd.Index
+    groups: pd.Index
     identities: list[str] | None  # of each group
     examples: Arrays
     fits: dict[str, Arrays]  # "baseline", "semi" and "ideal"
@@ -116,15 +116,19 @@ def from_fits(folder: Path, index: dict[str, Any], part: str) -> pd.DataFrame:
 
     keys = {key for entry in finished for key in entry["fits"].values()}
     fits = {key: read_fit(folder, key, examples) for key in keys}
-    classes, groups = np.array(index["classes"]), np.array(index["groups"])
-    tables = []
+    # pandas converts each name once here, and not once for each row.
+    classes, groups = (pd.Index(np.array(index[name])) for name in ("classes", "groups"))
+    tables, settings = [], []
     for entry in finished:
         models = {model: fits[key] for model, key in entry["fits"].items()}
         setting = {column: entry[column] for column in ("seed", "method", "n_labeled", "treatment")}
         comparison = Stored(classes, groups, index.get("identities"), examples, models)
         for columns in PARTS[part](comparison):
-            tables.append(pd.DataFrame(columns).assign(**setting))
-    return pd.concat(tables, ignore_index=True)
+            tables.append(pd.DataFrame(columns))
+            settings.append(setting)
+    of_row = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
+    labels = pd.DataFrame(settings).take(of_row).reset_index(drop=True)
+    return pd.concat(tables, ignore_index=True).assign(**labels)
 
 
 def find_record(name: str | Path) -> Path:
@@ -141,7 +145,7 @@ def find_record(name: str | Path) -> Path:
 def predictions(stored: Stored) -> Iterator[dict[str, Any]]:
     """Each test example, with the label that each model gave it."""
     examples, fits = stored.examples, stored.fits.items()
-    identity = stored.identities and {"identity": np.array(stored.identities)[examples["group"]]}
+    identity = stored.identities and {"identity": pd.Index(stored.identities)[examples["group"]]}
     yield {
         "example": examples["example"],
         "label": stored.classes[examples["label"]],
@@ -203,7 +207,7 @@ def provenance(stored: Stored) -> Iterator[dict[str, Any]]:
         yield {"model": [model]} | {name: [value] for name, value in facts.items()}
 
 
-def by_step(fit: Arrays, column: str, names: np.ndarray) -> dict[str, np.ndarray]:
+def by_step(fit: Arrays, column: str, names: pd.Index) -> dict[str, np.ndarray]:
     """The two columns that label a flattened (steps, names) array."""
     steps = fit["step"].astype(int)
     return {"step": np.repeat(steps, len(names)), column: np.tile(names, len(steps))}

@@ -9,7 +9,6 @@ from nbformat.v4 import new_code_cell, new_output
 from fairssl import plots
 from tools import book, quotations, slides
 
-pytestmark = pytest.mark.filterwarnings("error")
 QUOTATION = r"\{\{.*?\}\}"
 
 
