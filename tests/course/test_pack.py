@@ -8,10 +8,12 @@ from types import SimpleNamespace
 
 import matplotlib
 import nbformat
+import numpy as np
 import pytest
 from IPython.core.inputtransformer2 import TransformerManager
 
 import fairssl
+from tests.helpers import BRIEF
 from tools import book, course, scheme
 from tools.repository import CAPSTONE, Origin, has_tag, of_type, read_chapter
 
@@ -94,24 +96,40 @@ def test_a_notebook_from_another_commit_gets_the_pack_s(variant, origin):
     assert later.commit in notebook and origin.commit not in notebook
 
 
-@pytest.mark.slow
-def test_the_capstone_runs_as_it_is_and_on_a_student_s_predictions():
-    def run(**changes):
-        names = {"get_ipython": lambda: SimpleNamespace(run_line_magic=lambda *_: None)}
+def run_capstone(**changes):
+    """Run every cell, with these answers in the form, and give the audit's table."""
+    names = {"get_ipython": lambda: SimpleNamespace(run_line_magic=lambda *_: None)}
+    with matplotlib.rc_context():
         for cell in of_type(read_chapter(CAPSTONE, None).cells, "code"):
             exec(TransformerManager().transform_cell(cell.source), names)
             names |= changes if has_tag(cell, "parameters") else {}
-        return names["audit"].by_group
+    return names["audit"].by_group
 
+
+@pytest.mark.slow
+def test_the_capstone_waits_for_a_plan_and_then_audits_the_biographies():
+    with pytest.raises(SystemExit, match="plan"):
+        run_capstone()
+    assert len(run_capstone(plan_handed_in=True)) == 10
+    assert "male, nurse" in Path("capstone-output/report.html").read_text("utf-8")
+
+
+@pytest.mark.slow
+def test_the_capstone_trains_on_a_student_s_data(monkeypatch):
+    monkeypatch.setattr(fairssl, "compare", functools.partial(fairssl.compare, settings=BRIEF))
+    labels, groups = np.arange(400) % 2, np.repeat(["north", "south"], 200)
+    inputs = np.random.default_rng(0).normal(labels[:, None], size=(400, 4))
+    np.savez("mine.npz", inputs=inputs, labels=labels, groups=groups)
+    by_group = run_capstone(plan_handed_in=True, source="my data", path="mine.npz")
+    assert by_group["n"].to_dict() == {"north": 40, "south": 40}  # a fifth of each
+
+
+@pytest.mark.slow
+def test_the_capstone_audits_a_student_s_predictions():
     mine = fairssl.simulate([0.5, 0.7], 0.5, 0.9, 200).drop(columns=["example", "seed"])
     mine["sex"] = mine.pop("group").map({0: "None", 1: "other"})
     mine.to_csv("predictions.csv", sep=";", index=False)
     saved = Path("predictions.csv").read_bytes()
-    with matplotlib.rc_context():
-        with pytest.raises(SystemExit, match="plan"):
-            run()
-        assert len(run(plan_handed_in=True)) == 10
-        assert "male, nurse" in Path("capstone-output/report.html").read_text("utf-8")
-        own = {"source": "my predictions", "path": "predictions.csv", "group": "sex"}
-        assert set(run(plan_handed_in=True, **own).index) == {"None", "other"}
+    own = {"source": "my predictions", "path": "predictions.csv", "group": "sex"}
+    assert set(run_capstone(plan_handed_in=True, **own).index) == {"None", "other"}
     assert Path("predictions.csv").read_bytes() == saved
