@@ -10,21 +10,20 @@ import sys
 import zipfile
 from fractions import Fraction
 from pathlib import Path
-from types import SimpleNamespace
 
 import nbformat
 import numpy as np
 import pandas as pd
 import pytest
-from IPython.core.inputtransformer2 import TransformerManager
 from otter.test_files import ExceptionTestFile
 
 import fairssl
 from teaching.homework import ASSIGNMENTS, variant_of
 from teaching.homework.questions import Code, Number, Written
 from tests.course.other_answers import RIGHT, WRONG
+from tests.course.running import run_cells
 from tools import homework, scheme
-from tools.repository import ROOT, of_type
+from tools.repository import ROOT
 
 KEYS = ["autumn", "spring", "clé $ecrète"]
 drawn = functools.cache(variant_of)
@@ -47,11 +46,7 @@ def marked(question, answer, hidden=True):
 
 
 def run(path):
-    """Run a notebook's cells here, which is quicker than starting a kernel."""
-    names = {"get_ipython": lambda: SimpleNamespace(run_line_magic=pytest.fail)}
-    for cell in of_type(nbformat.read(path, 4).cells, "code"):
-        exec(TransformerManager().transform_cell(cell.source), names)
-    return names
+    return run_cells(nbformat.read(path, 4))
 
 
 def score(items, names):

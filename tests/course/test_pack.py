@@ -4,15 +4,14 @@ import functools
 import re
 import zipfile
 from pathlib import Path
-from types import SimpleNamespace
 
 import matplotlib
 import nbformat
 import numpy as np
 import pytest
-from IPython.core.inputtransformer2 import TransformerManager
 
 import fairssl
+from tests.course.running import run_cells
 from tests.helpers import BRIEF
 from tools import book, course, scheme
 from tools.repository import CAPSTONE, Origin, has_tag, of_type, read_chapter
@@ -98,11 +97,8 @@ def test_a_notebook_from_another_commit_gets_the_pack_s(variant, origin):
 
 def run_capstone(**changes):
     """Run every cell, with these answers in the form, and give the audit's table."""
-    names = {"get_ipython": lambda: SimpleNamespace(run_line_magic=lambda *_: None)}
     with matplotlib.rc_context():
-        for cell in of_type(read_chapter(CAPSTONE, None).cells, "code"):
-            exec(TransformerManager().transform_cell(cell.source), names)
-            names |= changes if has_tag(cell, "parameters") else {}
+        names = run_cells(read_chapter(CAPSTONE, None), on_magic=lambda *_: None, **changes)
     return names["audit"].by_group
 
 
