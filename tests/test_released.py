@@ -1,9 +1,11 @@
 """Programs written for a release still run, and what it stored still opens.
 
-`tests/released/format-1` was made by the first release. Never make it again.
+Each folder of `tests/released` was made by the release that brought in its format. Never make one
+again.
 """
 
 import io
+import pickle
 import shutil
 from pathlib import Path
 
@@ -44,3 +46,28 @@ def test_a_stored_recipe_runs_the_same_experiment(resumed):
     if resumed:
         for fit in (STORED / "run" / "fits").iterdir():
             assert (folder / "fits" / fit.name).read_bytes() == fit.read_bytes()
+
+
+def unpickled(name):
+    return pickle.loads((RELEASED / "pickles-1" / f"{name}.pickle").read_bytes())
+
+
+@pytest.mark.filterwarnings("ignore:Trying to unpickle estimator")  # in a later scikit-learn
+class TestPickles:
+    rows = pd.read_csv(RELEASED / "pickles-1" / "answers.csv")
+
+    @pytest.mark.parametrize(
+        ("name", "columns"), [("table", ["size", "kind", "remark"]), ("texts", "remark")]
+    )
+    def test_a_trial_s_model_predicts_as_it_did(self, name, columns):
+        found = unpickled(name).predict_proba(self.rows[columns])[:, 1]
+        assert found == pytest.approx(self.rows[name].to_numpy(), abs=1e-5)
+
+    def test_a_post_processor_predicts_and_prints_as_it_did(self):
+        model, given = (
+            unpickled("post-processor"),
+            (self.rows[["size"]].fillna(0), self.rows["kind"]),
+        )
+        assert model.predict_proba(*given)[:, 1] == pytest.approx(self.rows["post-processor"])
+        printed = (RELEASED / "pickles-1" / "solution.txt").read_text("utf-8")
+        assert f"{model.solution_!r}\n{model.solution_.tensor!r}\n" == printed
