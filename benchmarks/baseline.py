@@ -10,9 +10,10 @@ from sklearn import datasets
 from sklearn.linear_model import LogisticRegression
 
 import fairssl
-from fairssl.experiments.plan import plan, resolve
+from fairssl.experiments.fits import comparisons_of
+from fairssl.experiments.fitting import rows_of, train_fit
+from fairssl.experiments.presets import resolve
 from fairssl.experiments.recipes import make_recipe
-from fairssl.training.fitting import rows_of, train_fit
 from fairssl.training.networks import predict
 
 SEEDS = 20  # each draws its own split too. The alternatives were chosen with seeds from 100 up.
@@ -40,7 +41,8 @@ def accuracies(inputs: np.ndarray, labels: np.ndarray, budget: int, seed: int) -
     data = fairssl.from_arrays(inputs[order], labels[order], test=0.4, validation=0.2)
     recipe = make_recipe({"dataset": "own", "methods": "uda", "n_labeled": budget, "seeds": [seed]})
     fits = [
-        plan(recipe, resolve(recipe, "vectors", search))[0].baseline for search in (False, True)
+        comparisons_of(recipe, resolve(recipe, "vectors", search))[0].baseline
+        for search in (False, True)
     ]
     rows, tested = rows_of(fits[0], data).labeled, data.inputs[data.test]
     plain = LogisticRegression(max_iter=1000).fit(data.inputs[rows], data.labels[rows])

@@ -2,16 +2,16 @@
 
 from dataclasses import replace
 
-from fairssl.experiments.plan import distinct_fits, plan, resolve
+from fairssl.experiments.fits import Fit, comparisons_of, distinct_fits
+from fairssl.experiments.presets import resolve
 from fairssl.experiments.recipes import make_recipe
-from fairssl.training.fits import Fit
 
 
 def fits_of(preset: str, scale: str, methods: list[str]) -> dict[str, Fit]:
     """A preset's models with 250 labels and seed 0, by role."""
     values = {"dataset": "any", "methods": methods, "n_labeled": 250, "seeds": 1}
     recipe = make_recipe(values | {"scale": scale})
-    return {fit.role: fit for fit in distinct_fits(plan(recipe, resolve(recipe, preset)))}
+    return {fit.role: fit for fit in distinct_fits(comparisons_of(recipe, resolve(recipe, preset)))}
 
 
 def cifar10_fits(scale: str) -> dict[str, Fit]:

@@ -19,10 +19,10 @@ import torch
 from benchmarks.fits import changed, cifar10_fits, fits_of
 from fairssl import Dataset, InputError, from_arrays, load_dataset
 from fairssl.datasets.teachers import with_teacher
-from fairssl.training.devices import choose_device, precision_of
-from fairssl.training.fits import Fit
-from fairssl.training.fitting import hardware
-from fairssl.training.timing import seconds_of, train_briefly
+from fairssl.devices import choose_device, precision_of
+from fairssl.experiments.fits import Fit
+from fairssl.experiments.fitting import hardware
+from fairssl.experiments.progress import seconds_of, train_briefly
 
 ROOT = Path(__file__).resolve().parents[1]
 STEPS = 4

@@ -16,8 +16,8 @@ from torchvision.transforms import v2
 
 from benchmarks.fits import changed, cifar10_fits
 from fairssl import Dataset
-from fairssl.training.devices import as_inputs, repeatable
-from fairssl.training.fitting import rows_of
+from fairssl.devices import as_inputs, repeatable
+from fairssl.experiments.fitting import rows_of
 from fairssl.training.loop import Learner
 from fairssl.training.methods.mixmatch import MixMatch
 from fairssl.training.networks import build_network, predict

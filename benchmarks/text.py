@@ -19,13 +19,13 @@ from transformers import AutoModel
 import fairssl
 from benchmarks.fits import changed
 from fairssl.datasets import Dataset
-from fairssl.experiments.plan import plan, resolve
+from fairssl.devices import precision_of
+from fairssl.experiments.fits import Fit, comparisons_of
+from fairssl.experiments.fitting import inputs_of, rows_of
+from fairssl.experiments.presets import resolve
 from fairssl.experiments.recipes import Recipe, read_recipe
+from fairssl.pretrained.encoder import PADDING, shared_frozen
 from fairssl.randomness import stream
-from fairssl.training.devices import precision_of
-from fairssl.training.encoder import PADDING, shared_frozen
-from fairssl.training.fits import Fit
-from fairssl.training.fitting import inputs_of, rows_of
 from fairssl.training.loop import TrainingData, batches, train
 from fairssl.training.networks import MixedPrecision, predict
 from fairssl.training.optimizers import learning_rate
@@ -100,7 +100,7 @@ def main() -> None:
     torch.set_num_threads(1)
     recipe, dataset = read_recipe("ag_news"), fairssl.load_dataset("ag_news")
     assert isinstance(recipe, Recipe)
-    comparisons = plan(recipe, resolve(recipe, "text"))
+    comparisons = comparisons_of(recipe, resolve(recipe, "text"))
     baseline = next(each.baseline for each in comparisons if each.baseline.n_labeled == 400)
     print("| Trainer | Encoder's rate | Time | Speed | Validation accuracy |")
     print("|---" * 5 + "|")

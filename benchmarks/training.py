@@ -17,10 +17,10 @@ from torch.utils.flop_counter import FlopCounterMode
 from benchmarks.fits import changed, cifar10_fits
 from benchmarks.timing import seconds
 from fairssl import Dataset, load_dataset
+from fairssl.devices import precision_of, repeatable
+from fairssl.experiments.fits import Fit
+from fairssl.experiments.fitting import hardware, train_fit
 from fairssl.reporting import METHOD_NAMES
-from fairssl.training.devices import precision_of, repeatable
-from fairssl.training.fits import Fit
-from fairssl.training.fitting import hardware, train_fit
 from fairssl.training.views import augment
 
 CPU = torch.device("cpu")

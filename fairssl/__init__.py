@@ -18,14 +18,14 @@ from fairssl.datasets import Dataset, load_dataset, load_table
 from fairssl.datasets.arrays import from_arrays
 from fairssl.datasets.texts import from_texts
 from fairssl.errors import InputError
-from fairssl.experiments.interface import compare, run
+from fairssl.experiments.compare import compare, run
 from fairssl.experiments.record_tables import load_record
 from fairssl.experiments.summaries import AdultClassifiers, SimpleClassifiers
 
 if TYPE_CHECKING:
-    from fairssl.training.embedding import embed, zero_shot
+    from fairssl.pretrained.embedding import embed, zero_shot
     from fairssl.training.step import Method, Outcome, Step
-    from fairssl.trials.interface import trial
+    from fairssl.trials.trial import trial
 
 __version__ = version("fairssl")
 __all__ = [
@@ -57,8 +57,8 @@ __all__ = [
 ]
 # These need PyTorch or scikit-learn, which are slow to load, so each is fetched at first use.
 _LAZY = {
-    "embed": "training.embedding",
-    "zero_shot": "training.embedding",
+    "embed": "pretrained.embedding",
+    "zero_shot": "pretrained.embedding",
     "Method": "training.step",
     "Outcome": "training.step",
     "Step": "training.step",
@@ -69,7 +69,7 @@ _LAZY = {
     "SelfTraining": "training.methods.self_training",
     "Supervised": "training.methods.supervised",
     "UDA": "training.methods.uda",
-    "trial": "trials.interface",
+    "trial": "trials.trial",
 }
 __all__ += [name for name in _LAZY if name not in __all__]
 

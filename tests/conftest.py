@@ -51,7 +51,7 @@ def synthetic():
 def no_training(monkeypatch):
     """Fail the test if a model starts to train."""
     monkeypatch.setattr(
-        "fairssl.training.fitting.train", lambda *_, **__: pytest.fail("training started")
+        "fairssl.experiments.fitting.train", lambda *_, **__: pytest.fail("training started")
     )
 
 

@@ -5,11 +5,12 @@ import pandas as pd
 import torch
 
 import fairssl
-from fairssl.experiments.plan import ROLES, distinct_fits, plan, resolve
+from fairssl.experiments.checkpoints import read_checkpoint, write_checkpoint
+from fairssl.experiments.fits import comparisons_of, distinct_fits
+from fairssl.experiments.fitting import inputs_of, rows_of
+from fairssl.experiments.presets import ROLES, resolve
 from fairssl.experiments.recipes import make_recipe
 from fairssl.training import loop
-from fairssl.training.checkpoints import read_checkpoint, write_checkpoint
-from fairssl.training.fitting import inputs_of, rows_of
 from fairssl.training.methods import METHODS
 
 # Settings that make every model of a preset train for a moment only.
@@ -36,7 +37,7 @@ def fits_by_role(preset="digits", **changes):
         "quick": BRIEF,
     }
     recipe = make_recipe(values | changes)
-    return {fit.role: fit for fit in distinct_fits(plan(recipe, resolve(recipe, preset)))}
+    return {fit.role: fit for fit in distinct_fits(comparisons_of(recipe, resolve(recipe, preset)))}
 
 
 def small(role, scale="quick", **changes):

@@ -2,7 +2,7 @@
 
     python -m tools.tune digits baseline "mixup = 0.2" "steps = 300; strong_share = 1.0"
 
-Each argument after the role is one trial: changes to the recipe's settings,
+Each argument after the role is one candidate: changes to the recipe's settings,
 in TOML, with semicolons for line ends. The test set is never scored, and the
 default seed is one that no record uses.
 """
@@ -13,21 +13,22 @@ import tomllib
 
 import numpy as np
 
-from fairssl.experiments.plan import ROLES, SHARED, default_preset, distinct_fits, plan, resolve
+from fairssl.experiments.checks import check_suits
+from fairssl.experiments.fits import comparisons_of, distinct_fits
+from fairssl.experiments.fitting import train_fit
+from fairssl.experiments.presets import ROLES, SHARED, default_preset, resolve
 from fairssl.experiments.recipes import Recipe, make_recipe, read_recipe
 from fairssl.experiments.running import dataset_of
-from fairssl.training.checks import check_suits
-from fairssl.training.fitting import train_fit
 from fairssl.training.methods import METHODS
 from fairssl.training.treatments import TREATMENTS
 
 
 def main() -> None:
-    """Run each trial on each seed."""
+    """Run each candidate on each seed."""
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("recipe")
     parser.add_argument("role", choices=ROLES)
-    parser.add_argument("trials", nargs="*", default=[""])
+    parser.add_argument("candidates", nargs="*", default=[""])
     parser.add_argument("--seeds", type=int, nargs="+", default=[100])
     parser.add_argument("--treatment", choices=TREATMENTS, default="none")
     arguments = parser.parse_args()
@@ -36,8 +37,8 @@ def main() -> None:
     if not isinstance(recipe, Recipe):
         parser.error("a summary has no model to tune")
     dataset = dataset_of(recipe)
-    for trial in arguments.trials:
-        changes = tomllib.loads(trial.replace(";", "\n"))
+    for candidate in arguments.candidates:
+        changes = tomllib.loads(candidate.replace(";", "\n"))
         values = recipe.model_dump() | {"methods": list(METHODS), "seeds": arguments.seeds}
         values["treatment"] = arguments.treatment
         changed = make_recipe(values | {"n_labeled": recipe.n_labeled[0], "also": []})
@@ -46,7 +47,11 @@ def main() -> None:
         for key, value in changes.items():
             (table if key in SHARED else table.setdefault(arguments.role, {}))[key] = value
         settings = resolve(changed, recipe.preset or default_preset(dataset), not dataset.tuned)
-        fits = [fit for fit in distinct_fits(plan(changed, settings)) if fit.role == arguments.role]
+        fits = [
+            fit
+            for fit in distinct_fits(comparisons_of(changed, settings))
+            if fit.role == arguments.role
+        ]
         check_suits(fits, dataset)
 
         started = time.process_time()
@@ -55,7 +60,7 @@ def main() -> None:
         sizes = dataset.count_by_group(dataset.validation)
         by_group = np.mean(correct[sizes > 0] / sizes[sizes > 0])
         accuracy = f"{correct.sum() / sizes.sum():.1%} ({by_group:.1%} by group)"
-        print(f"{accuracy}  {seconds:.1f} s a model  {arguments.role}  {trial}", flush=True)
+        print(f"{accuracy}  {seconds:.1f} s a model  {arguments.role}  {candidate}", flush=True)
 
 
 if __name__ == "__main__":

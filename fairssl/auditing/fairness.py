@@ -12,6 +12,7 @@ from scipy.special import stdtrit
 from fairssl.auditing.cleaning import AuditColumns
 from fairssl.benefit.arguments import IfPresent, as_list
 from fairssl.benefit.metrics import metric_named
+from fairssl.codes import renumber, rows_of_each
 from fairssl.errors import InputError, check_names, shown
 from fairssl.fact import frontier, gaps
 from fairssl.fact.arguments import MOST_GROUPS
@@ -28,7 +29,6 @@ from fairssl.reporting import (
 )
 from fairssl.tables.arguments import evident_positive
 from fairssl.tables.cleaning import clean_floats, clean_weights
-from fairssl.tables.codes import renumber, rows_of_each
 from fairssl.tables.columns import cell, encode, encode_together, join_names
 
 COMPARED = ["baseline", "semi"]

@@ -9,7 +9,7 @@ from fairssl.benefit.estimates import GAIN, Estimates, from_outcomes
 from fairssl.benefit.intervals import mean_interval, within_groups
 from fairssl.benefit.metrics import ACCURACY, Metric
 from fairssl.benefit.significance import FEWEST_LOSSES, clearly_below_zero
-from fairssl.tables.codes import combine, owners, renumber
+from fairssl.codes import combine, owners, renumber
 from fairssl.tables.columns import LIMITS
 
 

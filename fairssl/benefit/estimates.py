@@ -22,7 +22,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairssl.benefit.metrics import ACCURACY, Metric
-from fairssl.tables.codes import combine, count_distinct, owners, renumber, sums_of_products
+from fairssl.codes import combine, count_distinct, owners, renumber, sums_of_products
 
 ROUNDING = 1e-12  # equal accuracies can differ by this much once they are averaged
 

@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 
 from fairssl.benefit.arguments import Columns
+from fairssl.codes import combine, count_distinct
 from fairssl.errors import InputError
 from fairssl.tables.cells import spelling
-from fairssl.tables.codes import combine, count_distinct
 from fairssl.tables.columns import cell, factorize
 
 # For names in lower case, with their words joined by underscores.

@@ -8,10 +8,10 @@ import pandas as pd
 from fairssl.benefit.answers import Answers
 from fairssl.benefit.arguments import FOLD, Columns
 from fairssl.benefit.metrics import metric_named
+from fairssl.codes import combine, count_distinct, owners
 from fairssl.errors import InputError, shown, unknown_name
 from fairssl.tables.arguments import evident_positive
 from fairssl.tables.cleaning import clean_weights
-from fairssl.tables.codes import combine, count_distinct, owners
 from fairssl.tables.columns import (
     PROBABILITIES,
     cell,

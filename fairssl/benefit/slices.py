@@ -20,8 +20,8 @@ from fairssl.benefit.features import beside, own_features, read_features
 from fairssl.benefit.intervals import mean_interval, within_groups
 from fairssl.benefit.significance import clearly_below_zero
 from fairssl.benefit.splitting import split
+from fairssl.codes import owners
 from fairssl.errors import InputError
-from fairssl.tables.codes import owners
 from fairssl.tables.columns import (
     check_frame,
     with_index_as_columns,

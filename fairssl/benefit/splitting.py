@@ -14,8 +14,8 @@ from fairssl.benefit.estimates import Estimates
 from fairssl.benefit.independence import refuse_dependent_rows
 from fairssl.benefit.metrics import Metric, metric_named
 from fairssl.benefit.predictions import Predictions
+from fairssl.codes import combine, count_distinct, renumber, rows_of_each
 from fairssl.errors import InputError, unknown_name
-from fairssl.tables.codes import combine, count_distinct, renumber, rows_of_each
 from fairssl.tables.columns import (
     ID_ADVICE,
     LIMITS,

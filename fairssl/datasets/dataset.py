@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from fairssl.codes import positions_by
 from fairssl.storage import checksum
-from fairssl.tables.codes import positions_by
 
 
 @dataclass(frozen=True, eq=False, repr=False)

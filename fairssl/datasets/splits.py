@@ -5,10 +5,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from fairssl.codes import positions_by
 from fairssl.datasets.dataset import Dataset
 from fairssl.errors import InputError, check_names
 from fairssl.randomness import stream
-from fairssl.tables.codes import positions_by
 
 # A total, shared among the groups, or a count for each group by name.
 Budget = int | Mapping[str, int]

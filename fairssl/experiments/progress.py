@@ -1,24 +1,29 @@
-"""What a run will cost, and how much of it is left."""
+"""What a run will cost, judged by a few steps on its own device, and how much of it is left."""
 
 import os
 import sys
+import time
 from itertools import chain, islice, repeat, starmap
 from pathlib import Path
 from typing import Any
 
 import torch
+from torch import nn
 from tqdm import tqdm
 
 from fairssl.datasets import Dataset
+from fairssl.devices import wait_for
 from fairssl.errors import printable
+from fairssl.experiments.checkpoints import Checkpoint
+from fairssl.experiments.fits import Fit
+from fairssl.experiments.fitting import hardware, inputs_of, rows_of
 from fairssl.settings import Training
-from fairssl.training.checkpoints import Checkpoint
-from fairssl.training.fits import Fit
-from fairssl.training.fitting import hardware
-from fairssl.training.timing import seconds_of
+from fairssl.training.loop import Tick, TrainingData, train
+from fairssl.training.networks import predict
 
 SECOND = 10**9  # the bar counts in whole nanoseconds of forecast time
 MINUTE = 60
+SCORED = 128  # examples on which an evaluation is timed
 
 Stages = list[tuple[int, int]]  # what a step costs, and how many such steps follow each other
 
@@ -85,7 +90,7 @@ def bar_here(
     left: dict[str, Stages] = {}
     for fit in fits:
         left[fit.key], done = [], Checkpoint(folder, fit, device).done
-        for part in filter(None, [fit.teacher, fit]):
+        for part in filter(None, [fit.baseline, fit]):
             if part.role not in costs:
                 costs[part.role] = 1 + int(SECOND * step_seconds(part, dataset, device))
             left[fit.key].append((costs[part.role], max(part.own_steps - done, 0)))
@@ -122,3 +127,54 @@ def in_words(seconds: float) -> str:
     if minutes < 100:
         return "a minute" if minutes < 1.5 else f"{minutes:.0f} minutes"
     return f"{minutes / 60:.0f} hours" if minutes < 48 * 60 else f"{minutes / 1440:.0f} days"
+
+
+def train_briefly(
+    fit: Fit, dataset: Dataset, device: torch.device, steps: int, tick: Tick | None = None
+) -> nn.Module:
+    """Train on one batch of the data, over and over. It needs no paraphrases, and stores none."""
+    labeled, unlabeled = rows_of(fit, dataset)
+    labeled = labeled[: fit.settings.batch_size]
+    unlabeled = unlabeled[: getattr(fit.settings, "unlabeled_batch_size", 0)]
+    data = TrainingData(
+        labeled=inputs_of(fit, dataset, labeled, device),
+        labels=dataset.labels[labeled],
+        unlabeled=inputs_of(fit, dataset, unlabeled, device),
+        classes=len(dataset.class_names),
+        taught=None if dataset.teacher is None else dataset.teacher[unlabeled],
+    )
+    return train(
+        fit.method,
+        fit.settings.model_copy(update={"steps": steps, "compile": False}),
+        data,
+        fit.seed,
+        device=device,
+        network=fit.network,
+        teacher=train_briefly(fit.baseline, dataset, device, 1) if fit.baseline else None,
+        tick=tick,
+    )
+
+
+def seconds_of(fit: Fit, dataset: Dataset, device: torch.device) -> float:
+    """Forecast the time of its steps and evaluations, without its baseline's."""
+    # As many steps again go first, to warm up. A GPU's are short, and it has kernels to load.
+    timed = min(fit.settings.steps, 4 if device.type == "cpu" else 20)
+    marks: list[float] = []
+
+    def mark(_: int) -> None:
+        if len(marks) % timed == timed - 1:
+            wait_for(device)
+        marks.append(time.perf_counter())
+
+    model = train_briefly(fit, dataset, device, 2 * timed, mark)
+    per_step = (marks[-1] - marks[timed - 1]) / timed
+
+    held_out = inputs_of(fit, dataset, dataset.validation[:SCORED], device)
+    for _ in range(2):
+        started = time.perf_counter()
+        predict(model, held_out)
+    per_example = (time.perf_counter() - started) / len(held_out)
+
+    evaluated = min(fit.settings.evaluations, fit.settings.steps) * len(dataset.validation)
+    each = fit.settings.steps * per_step + evaluated * per_example
+    return len(fit.candidates) * each + len(dataset.test) * per_example

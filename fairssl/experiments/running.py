@@ -10,16 +10,13 @@ import numpy as np
 
 from fairssl.datasets import Dataset, as_dataset, load_dataset
 from fairssl.datasets.splits import total
+from fairssl.devices import choose_device, device_name
 from fairssl.errors import InputError, TrainingError, shortened
-from fairssl.experiments.plan import (
-    default_preset,
-    distinct_fits,
-    network_checksums,
-    plan,
-    resolve,
-    roles_of,
-    unused_settings,
-)
+from fairssl.experiments.checks import cautions, check_suits
+from fairssl.experiments.code_checksum import UNREAD
+from fairssl.experiments.fits import Fit, comparisons_of, distinct_fits, network_checksums
+from fairssl.experiments.fitting import rehearse
+from fairssl.experiments.presets import default_preset, resolve, roles_of, unused_settings
 from fairssl.experiments.progress import Bar, bar_for_cluster, bar_here
 from fairssl.experiments.recipes import Recipe
 from fairssl.experiments.records import (
@@ -39,13 +36,8 @@ from fairssl.experiments.workers import (
     train_in_turn,
     train_on_cluster,
 )
+from fairssl.pretrained.embedding import embed, zero_shot
 from fairssl.storage import locked
-from fairssl.training.checks import cautions, check_suits
-from fairssl.training.code_checksum import UNREAD
-from fairssl.training.devices import choose_device, device_name
-from fairssl.training.embedding import embed, zero_shot
-from fairssl.training.fits import Fit
-from fairssl.training.fitting import rehearse
 from fairssl.training.networks import MakeNetwork
 from fairssl.training.step import Method
 from fairssl.training.treatments import UNTREATED
@@ -92,7 +84,7 @@ def run_experiment(
     networks = {}
     if network is not None:
         networks = network_checksums(network, recipe, settings["baseline"], dataset)
-    comparisons = plan(recipe, settings, roles, network, networks)
+    comparisons = comparisons_of(recipe, settings, roles, network, networks)
     fits = distinct_fits(comparisons)
     notes = [note for each in comparisons for note in cautions(each.semi, dataset)]
     notes += [f"No model of this run reads `{key}`." for key in unused_settings(recipe, roles)]

@@ -18,11 +18,6 @@ from fairssl.datasets.cifar import COARSE_OF
 from fairssl.datasets.published_logs import published_logs
 from fairssl.datasets.splits import draw_split
 from fairssl.errors import InputError, check_names
-from fairssl.experiments.simple_classifiers import (
-    logistic_regressions,
-    nearest_mean,
-    validation_accuracy,
-)
 from fairssl.fact.arguments import read_groups
 from fairssl.fact.tensor import of_rows
 from fairssl.settings import RECIPE_FORMAT, Count, Fraction, Positive, Strict
@@ -126,7 +121,7 @@ class AdultClassifiers(Summary):
         from sklearn.preprocessing import StandardScaler
         from threadpoolctl import threadpool_limits
 
-        from fairssl.experiments.fair_classifiers import CLASSIFIERS, Sample
+        from fairssl.experiments.classifiers import CLASSIFIERS, Sample
 
         if self.reductions and find_spec("fairlearn") is None:
             raise InputError("This recipe's reductions need fairlearn: pip install fairlearn")
@@ -137,7 +132,7 @@ class AdultClassifiers(Summary):
         table.loc[holdout, "part"] = "holdout"
         features = pd.get_dummies(table.drop(columns=["label", "part", *self.omit]), dtype=float)
         labels = table["label"].to_numpy()
-        trials = [
+        runs = [
             {"attribute": attribute, "definition": definition, "classifier": name, "setting": each}
             for attribute in ATTRIBUTES
             for name in CLASSIFIERS
@@ -150,14 +145,14 @@ class AdultClassifiers(Summary):
             inputs = StandardScaler().fit(features.iloc[train]).transform(features)
             model = LogisticRegression(C=self.inverse_regularisation, max_iter=2000)
             scores = model.fit(inputs[train], labels[train]).predict_proba(inputs)[:, 1]
-            for trial in tqdm(trials, f"Training {len(trials)} models", disable=not progress):
-                groups = table[trial["attribute"]].to_numpy(str)
+            for run in tqdm(runs, f"Training {len(runs)} models", disable=not progress):
+                groups = table[run["attribute"]].to_numpy(str)
                 seen, unseen = (Sample(inputs[r], labels[r], groups[r]) for r in (train, holdout))
-                train_fairly = CLASSIFIERS[trial["classifier"]]
-                chances = train_fairly(model, seen, unseen, trial["definition"], trial["setting"])
+                train_fairly = CLASSIFIERS[run["classifier"]]
+                chances = train_fairly(model, seen, unseen, run["definition"], run["setting"])
                 codes, names = read_groups(unseen.groups, len(chances))
                 tensor = of_rows(names, codes, unseen.labels == 1, chances)
-                counts.append(tensor.to_frame().reset_index().assign(**trial))
+                counts.append(tensor.to_frame().reset_index().assign(**run))
 
         scored = table.assign(score=np.floor(scores * self.bins) / self.bins)
         parts = {"scores": histogram(scored[scored["part"] != "train"], "part")}
@@ -191,7 +186,12 @@ class SimpleClassifiers(Summary):
         """The accuracy on the validation part, and the prediction for each test example."""
         from threadpoolctl import threadpool_limits
 
-        from fairssl.training.embedding import embed  # loads torch
+        from fairssl.experiments.classifiers import (
+            logistic_regressions,
+            nearest_mean,
+            validation_accuracy,
+        )
+        from fairssl.pretrained.embedding import embed  # loads torch
 
         check_names("budget to test", self.tested, self.n_labeled)
         dataset = load_dataset(self.dataset, sheet=self.sheet, encoding=self.encoding)

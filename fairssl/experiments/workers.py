@@ -20,11 +20,11 @@ import numpy as np
 import torch
 
 from fairssl.datasets import Dataset
+from fairssl.devices import choose_device
 from fairssl.errors import InputError, shortened
+from fairssl.experiments.fits import Fit
+from fairssl.experiments.fitting import train_and_test
 from fairssl.experiments.records import holds_data
-from fairssl.training.devices import choose_device
-from fairssl.training.fits import Fit
-from fairssl.training.fitting import train_and_test
 
 Ended = tuple[Fit, dict[str, np.ndarray] | BaseException]
 Advance = Callable[[Fit, int], None]  # told of the steps that a fit has taken since the last call

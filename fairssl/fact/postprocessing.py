@@ -11,6 +11,7 @@ from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from fairssl.codes import renumber
 from fairssl.errors import InputError, unknown_name
 from fairssl.fact.arguments import as_bounds, as_costs, read_classes, read_groups, unclear_positive
 from fairssl.fact.definitions import EITHER_WAY, Names, Pair, short_names
@@ -27,7 +28,6 @@ from fairssl.tables.arguments import (
     read_numbers,
     read_weights,
 )
-from fairssl.tables.codes import renumber
 
 OPTIONS = ["min_selection", "scores", "weights", "ratio", "costs"]  # that go to `solve`
 

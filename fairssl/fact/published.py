@@ -14,9 +14,9 @@ import pandas as pd
 
 from fairssl.errors import InputError, unknown_name
 from fairssl.fact.arguments import MOST_POINTS, as_numbers
+from fairssl.fact.branching import NOTHING, Optimum
 from fairssl.fact.definitions import CELLS, Chosen, Names, Pair, Rate, choose, short_names
 from fairssl.fact.programme import Programme
-from fairssl.fact.search import NOTHING, Optimum
 from fairssl.fact.solution import Solution, smallest_conflict
 from fairssl.fact.solving import columns_of
 from fairssl.fact.tensor import ERRORS, Tensor, check_tensor, error_of

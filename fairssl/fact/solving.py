@@ -10,10 +10,10 @@ import pandas as pd
 
 from fairssl.errors import InputError
 from fairssl.fact.arguments import MOST_POINTS, as_bounds, as_costs, as_numbers, as_random
+from fairssl.fact.branching import NOTHING, Halt, Optimum, Problem, find_halt
 from fairssl.fact.definitions import DEFINITIONS, Chosen, Names, Pair, Rate, choose, rates_of
 from fairssl.fact.measuring import gap
 from fairssl.fact.regions import Histogram
-from fairssl.fact.search import NOTHING, Halt, Optimum, Problem, find_halt
 from fairssl.fact.solution import Solution, rejected_whole, smallest_conflict
 from fairssl.fact.tensor import Tensor, check_tensor, class_totals, error_of, perfect
 from fairssl.reporting import CONFIDENCE, listed

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from fairssl.codes import combine, owners, sums_of_products
 from fairssl.errors import InputError, printable, shown
 from fairssl.fact.arguments import (
     as_groups,
@@ -21,7 +22,6 @@ from fairssl.fact.regions import Histogram, Region, region
 from fairssl.reporting import for_notebook
 from fairssl.tables.arguments import are_head_counts, check_order, read_numbers, read_weights
 from fairssl.tables.cells import MAYBE_TOTAL, TOTAL
-from fairssl.tables.codes import combine, owners, sums_of_products
 from fairssl.tables.columns import matching
 
 ERRORS = np.array([0.0, 1.0, 1.0, 0.0])  # the vector c, for one group

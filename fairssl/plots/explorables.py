@@ -15,8 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairssl.bounds.examples import Group
-from fairssl.bounds.rounds import TEACHERS
+from fairssl.bounds.examples import TEACHERS, Group
 from fairssl.errors import InputError, shortened, shown
 from fairssl.fact.definitions import DEFINITIONS, Names, short_names
 from fairssl.fact.regions import Histogram

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from fairssl.codes import count_distinct
 from fairssl.errors import InputError, shown, unknown_name
 from fairssl.tables.cells import MAYBE_NO_LABEL, NO_LABEL, NO_VALUE, as_class, folded, tidy
-from fairssl.tables.codes import count_distinct
 
 LIMITS = {"rows": 20_000_000, "groups": 10_000, "seeds": 1_000, "experiments": 1_000}
 LIMITS["groups times seeds"] = 2_000_000

@@ -4,11 +4,11 @@ The names below are public, for writing a method and for taking one apart. Impor
 folder loads PyTorch.
 """
 
-from fairssl.training.devices import as_inputs
-from fairssl.training.encoder import Encoder, Mixture
+from fairssl.devices import as_inputs
+from fairssl.pretrained.encoder import Encoder, Mixture
+from fairssl.pretrained.tokens import Replacer, tokenise
 from fairssl.training.methods import METHODS
 from fairssl.training.step import guess, ramp_up, sharpen
-from fairssl.training.tokens import Replacer, tokenise
 from fairssl.training.views import augment, mix
 
 __all__ = [

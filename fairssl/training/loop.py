@@ -13,10 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fairssl.errors import InputError
-from fairssl.randomness import stream
-from fairssl.settings import Training
-from fairssl.training.devices import (
+from fairssl.devices import (
     as_inputs,
     precision_of,
     repeatable,
@@ -24,6 +21,9 @@ from fairssl.training.devices import (
     send_like,
     without_atomic_sums,
 )
+from fairssl.errors import InputError
+from fairssl.randomness import stream
+from fairssl.settings import Training
 from fairssl.training.methods import is_own
 from fairssl.training.networks import (
     MakeNetwork,

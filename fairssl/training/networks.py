@@ -9,11 +9,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from fairssl.devices import as_inputs, layout_of, repeatable, seeded
 from fairssl.errors import InputError, described, shortened
+from fairssl.pretrained.encoder import Encoder
 from fairssl.randomness import stream
 from fairssl.settings import Training
-from fairssl.training.devices import as_inputs, layout_of, repeatable, seeded
-from fairssl.training.encoder import Encoder
 
 BLOCKS = 4  # in each stage; with three stages, that is the depth called 28
 SLOPE = 0.1

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
+from fairssl.pretrained.encoder import Encoder
 from fairssl.settings import Training
-from fairssl.training.encoder import Encoder
 
 # Muon's constants.
 MOMENTUM = 0.9

@@ -11,9 +11,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from fairssl.devices import send_like
+from fairssl.pretrained.encoder import Mixture
 from fairssl.settings import View
-from fairssl.training.devices import send_like
-from fairssl.training.encoder import Mixture
 
 GREY = 0.5
 

@@ -12,11 +12,11 @@ from torch import nn
 from fairssl.datasets.dataset import Dataset, hold_out
 from fairssl.datasets.splits import Split
 from fairssl.errors import InputError
-from fairssl.experiments.plan import Comparison, plan, resolve, roles_of
+from fairssl.experiments.checks import check_suits
+from fairssl.experiments.fits import Comparison, Fit, comparisons_of
+from fairssl.experiments.fitting import train_candidate, train_fit
+from fairssl.experiments.presets import resolve, roles_of
 from fairssl.experiments.recipes import make_recipe
-from fairssl.training.checks import check_suits
-from fairssl.training.fits import Fit
-from fairssl.training.fitting import train_fit, train_trial
 from fairssl.training.networks import predict
 from fairssl.training.step import Method
 from fairssl.trials.rows import Rows, codes_of
@@ -69,7 +69,7 @@ class NetworkTrainer:
             values | {"dataset": "X", "n_labeled": 2, "seeds": 1, "scale": "quick"}
         )
         roles = roles_of(recipe, own)
-        (models,) = plan(recipe, resolve(recipe, preset, True, roles), roles)
+        (models,) = comparisons_of(recipe, resolve(recipe, preset, True, roles), roles)
         return cls(steps, models)
 
     def __call__(self, rows: Rows, seed: int) -> tuple[Classifier, Classifier]:
@@ -93,11 +93,13 @@ class NetworkTrainer:
             fit, chosen = replace(fit, seed=seed, split=Split(rest, unlabeled)), None
             if fit.settings.alternatives:
                 chosen, monitor = train_fit(fit, dataset, teacher=teachers[0])
-                fit = fit.trials[monitor.chosen]
+                fit = fit.candidates[monitor.chosen]
             fit = replace(fit, split=Split(labeled, unlabeled))
-            final, _ = train_trial(fit, dataset, teachers[1], "cpu", None, None)
+            final, _ = train_candidate(fit, dataset, teachers[1], "cpu", None, None)
             return final if chosen is None else chosen, final
 
         baselines = trained(self.models.baseline, [None, None])
-        _, semi = trained(self.models.semi, baselines if self.models.semi.teacher else [None, None])
+        _, semi = trained(
+            self.models.semi, baselines if self.models.semi.baseline else [None, None]
+        )
         return Classifier(steps, baselines[1], classes), Classifier(steps, semi, classes)

@@ -10,7 +10,7 @@ import pytest
 from IPython.core.inputtransformer2 import TransformerManager
 
 from fairssl import exercises
-from fairssl.experiments.plan import read_preset
+from fairssl.experiments.presets import read_preset
 from fairssl.experiments.recipes import Recipe, read_recipe
 from tests.interface import MODULES
 from tools.book import CHAPTERS, ROOT

@@ -10,7 +10,7 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook, new_output
 
-from fairssl.experiments.plan import resolve
+from fairssl.experiments.presets import resolve
 from fairssl.experiments.recipes import read_recipe
 from tests.examples import README, examples_in, table_from
 from tools import book

@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 
 from fairssl import InputError
-from fairssl.exercises import check
-from fairssl.exercises.cases import CASES
+from fairssl.exercises import CASES, check
 from tests.exercises.right_answers import RIGHT
 from tests.exercises.wrong_answers import WRONG
 from tools.book import CHAPTERS

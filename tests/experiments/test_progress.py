@@ -22,7 +22,7 @@ def clock(monkeypatch):
             clock.now += len(given[0])
 
     monkeypatch.setattr(
-        "fairssl.training.timing.time", SimpleNamespace(perf_counter=lambda: clock.now)
+        "fairssl.experiments.progress.time", SimpleNamespace(perf_counter=lambda: clock.now)
     )
     monkeypatch.setattr("tqdm.std.time", lambda: clock.now)
     with nn.modules.module.register_module_forward_pre_hook(work):

@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 
 from fairssl import InputError, from_arrays, run
-from fairssl.experiments.plan import (
+from fairssl.experiments.fits import comparisons_of, distinct_fits
+from fairssl.experiments.presets import (
     PRESETS,
     SHARED,
     default_preset,
-    distinct_fits,
-    plan,
     read_preset,
     resolve,
     roles_of,
@@ -194,7 +193,7 @@ def test_further_grids_have_their_own_budgets_and_share_what_they_can():
         {"methods": "mixmatch", "n_labeled": [30, 50]},
         {"methods": "uda", "n_labeled": 40, "n_unlabeled": 200},
     )
-    comparisons = plan(recipe, resolve(recipe, "digits"))[:4]
+    comparisons = comparisons_of(recipe, resolve(recipe, "digits"))[:4]
     assert [(c.semi.role, c.semi.n_labeled, c.semi.n_unlabeled) for c in comparisons] == [
         ("uda", 30, None),
         ("mixmatch", 30, None),
@@ -230,7 +229,7 @@ def test_a_count_of_seeds_starts_with_the_recipe_s_own(seeds, expected):
 
 def test_a_part_of_a_recipe_has_the_same_models_as_the_whole():
     def entries(recipe):
-        return [each.entry() for each in plan(recipe, resolve(recipe, "features"))]
+        return [each.entry() for each in comparisons_of(recipe, resolve(recipe, "features"))]
 
     whole = with_seeds(read_recipe("cifar100-features-mitigation"), 1)
     part = part_of(whole, {"method": ["uda", "labels-only"], "n_labeled": 600})

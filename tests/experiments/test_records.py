@@ -119,14 +119,14 @@ def test_a_second_run_in_one_folder_is_refused(record, digits, monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("fairssl.training.fitting.train", second_run)
+        patch.setattr("fairssl.experiments.fitting.train", second_run)
         brief_compare(digits, n_labeled=40, out=record)
     assert len(brief_compare(digits, out=record)) == len(digits.test)  # the lock is free again
 
 
 @pytest.mark.parametrize(("out", "advice"), [(None, "give `out`"), ("kept", "Running again")])
 def test_a_resume_is_promised_only_if_the_models_were_kept(digits, monkeypatch, out, advice):
-    monkeypatch.setattr("fairssl.training.fitting.train", None)
+    monkeypatch.setattr("fairssl.experiments.fitting.train", None)
     with pytest.raises(RuntimeError, match=advice):
         brief_compare(digits, out=out)
 

@@ -3,7 +3,8 @@
 import pytest
 
 from fairssl import benefit_ratio, fact, load_dataset, load_record
-from fairssl.experiments.plan import distinct_fits, plan, resolve
+from fairssl.experiments.fits import comparisons_of, distinct_fits
+from fairssl.experiments.presets import resolve
 from fairssl.experiments.recipes import find_recipe, make_summary, read_recipe, read_toml
 from fairssl.experiments.record_tables import PARTS, SHIPPED
 from fairssl.experiments.records import read_fit, read_index
@@ -66,7 +67,7 @@ def test_a_record_holds_exactly_the_models_of_its_recipe(name, fits_read_once):
     recipe = read_recipe(name)
     preset = "features" if recipe.encoder else PRESETS[recipe.dataset]
     settings = resolve(recipe, preset, search=preset == "features")
-    comparisons = plan(recipe, settings)
+    comparisons = comparisons_of(recipe, settings)
     assert read_index(SHIPPED / name)["comparisons"] == [each.entry() for each in comparisons]
     stored = {path.stem for path in (SHIPPED / name / "fits").iterdir()}
     assert stored == {fit.key for fit in distinct_fits(comparisons)}

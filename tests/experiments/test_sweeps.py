@@ -17,12 +17,12 @@ import pytest
 from distributed import Client, LocalCluster
 
 import fairssl
-from fairssl import InputError, load_record
+from fairssl import InputError, devices, load_record
 from fairssl.cli import main
+from fairssl.experiments import checkpoints, fitting
 from fairssl.experiments.progress import in_words
 from fairssl.experiments.record_tables import PARTS
 from fairssl.experiments.records import is_stored, read_examples, read_fit
-from fairssl.training import checkpoints, devices, fitting
 from fairssl.training.loop import Learner
 
 pytestmark = pytest.mark.slow
@@ -117,7 +117,7 @@ def test_in_colab_a_run_on_drive_outlives_the_machine_s_disk(steps, tmp_path, mo
         return fairssl.run(write_recipe("."), device="cpu", drive=True)
 
     drive = SimpleNamespace(mount=lambda _: 1 / 0)
-    monkeypatch.setattr("fairssl.experiments.interface.DRIVE", tmp_path / "drive")
+    monkeypatch.setattr("fairssl.experiments.compare.DRIVE", tmp_path / "drive")
     assert run_on("laptop") == Path("runs/recipe-40-quick")
     for name in ("google.colab", "google.colab.drive"):
         monkeypatch.setitem(sys.modules, name, drive)

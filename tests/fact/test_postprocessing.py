@@ -21,7 +21,8 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import check_estimator
 
 from fairssl import InputError, fact
-from fairssl.fact import PostProcessor, Tensor
+from fairssl.fact import Tensor
+from fairssl.fact.postprocessing import PostProcessor
 from tests.fact.helpers import ADULT, LINEAR, SMALL, counts, rows_of, scored, some_of, tolerances
 
 Y, SCORES, GROUPS = scored(0, people=600, separations=(2.0, 1.2))

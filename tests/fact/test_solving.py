@@ -9,7 +9,8 @@ import pytest
 from hypothesis import given, settings, strategies
 
 from fairssl import InputError, fact
-from fairssl.fact import Tensor, search
+from fairssl.benefit.slices import search
+from fairssl.fact import Tensor
 from tests.fact.helpers import (
     ADULT,
     BIASED,

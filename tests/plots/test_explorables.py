@@ -12,7 +12,7 @@ from playwright.sync_api import sync_playwright
 import fairssl
 from fairssl import fact
 from fairssl.bounds import Group
-from fairssl.bounds.rounds import risk_by_round
+from fairssl.bounds.examples import risk_by_round
 from fairssl.errors import InputError
 from fairssl.plots.explorables import (
     PARTS,

@@ -49,7 +49,7 @@ class Case:
         return self.fit.settings.model_copy(update={"evaluations": 2} | changes)
 
     def teacher(self, device):
-        if self.fit.teacher:
-            settings = self.fit.teacher.settings.model_copy(update={"steps": 1})
+        if self.fit.baseline:
+            settings = self.fit.baseline.settings.model_copy(update={"steps": 1})
             return train("baseline", settings, self.data, 0, device=device)
         return None

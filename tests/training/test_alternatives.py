@@ -7,10 +7,11 @@ import pandas as pd
 import pytest
 
 import fairssl
-from fairssl.experiments.plan import plan, resolve
+from fairssl.experiments import checkpoints
+from fairssl.experiments.fits import comparisons_of
+from fairssl.experiments.fitting import train_fit
+from fairssl.experiments.presets import resolve
 from fairssl.experiments.recipes import make_recipe
-from fairssl.training import checkpoints
-from fairssl.training.fitting import train_fit
 from fairssl.training.loop import Learner
 from fairssl.training.networks import predict
 from tests.helpers import brief_compare, same_weights
@@ -25,7 +26,7 @@ DATA = fairssl.from_arrays(INPUTS, LABELS)
 def comparison(**settings):
     values = {"dataset": "own", "methods": "uda", "n_labeled": 60, "seeds": 1, "quick": settings}
     recipe = make_recipe(values)
-    return plan(recipe, resolve(recipe, "vectors", search=True))[0]
+    return comparisons_of(recipe, resolve(recipe, "vectors", search=True))[0]
 
 
 @pytest.mark.slow
@@ -44,9 +45,9 @@ def test_the_test_part_has_no_say():
 
 
 def test_all_three_models_search_unless_they_were_tuned_by_hand(synthetic):
-    assert [len(fit.trials) for fit in vars(comparison()).values()] == [5, 5, 5]
+    assert [len(fit.candidates) for fit in vars(comparison()).values()] == [5, 5, 5]
     by_hand = comparison(baseline={"weight_decay": 1.0})
-    assert [len(fit.trials) for fit in vars(by_hand).values()] == [1, 5, 5]
+    assert [len(fit.candidates) for fit in vars(by_hand).values()] == [1, 5, 5]
     for data, searched in [(DATA, True), (synthetic, False)]:
         brief_compare(data, out=data.name)
         assert ("chosen" in fairssl.load_record(data.name, "provenance")) == searched

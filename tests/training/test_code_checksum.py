@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from fairssl.training.code_checksum import UNREAD, checksum_of
+from fairssl.experiments.code_checksum import UNREAD, checksum_of
 
 IMPORTS = """
 import dataclasses, enum, functools, math, pathlib, numpy as np, pandas as pd, torch, fairssl

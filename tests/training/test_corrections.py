@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import torch
 
+from fairssl.experiments.checkpoints import read_checkpoint, write_checkpoint
 from fairssl.settings import Correction
-from fairssl.training.checkpoints import read_checkpoint, write_checkpoint
 from fairssl.training.loop import TrainingData
 from fairssl.training.treatments import Corrector
 from tests.helpers import photos, same_weights, small, train

@@ -6,8 +6,8 @@ import torch
 from torch import nn
 
 import fairssl
-from fairssl import InputError
-from fairssl.training import devices, networks
+from fairssl import InputError, devices
+from fairssl.training import networks
 from fairssl.training.loop import TrainingData
 from tests.helpers import BRIEF, brief_compare, photos, small, train
 

@@ -11,7 +11,7 @@ import transformers
 import fairssl
 from fairssl import InputError
 from fairssl.datasets.downloads import data_folder
-from fairssl.training import embedding
+from fairssl.pretrained import embedding
 from tests import tiny_models
 
 pytestmark = pytest.mark.slow

@@ -5,9 +5,9 @@ import torch
 import transformers
 
 from fairssl import InputError
+from fairssl.pretrained.encoder import PADDING, Encoder, Frozen, Mixture, interpolate
+from fairssl.pretrained.tokens import tokenise
 from fairssl.settings import Text
-from fairssl.training.encoder import PADDING, Encoder, Frozen, Mixture, interpolate
-from fairssl.training.tokens import tokenise
 from tests import tiny_models
 
 pytestmark = pytest.mark.slow
@@ -27,7 +27,7 @@ def build(folder, texts, **changes):
 
 @pytest.fixture(params=["as on a CPU", "as on a GPU"])
 def either_way(request, monkeypatch):
-    monkeypatch.setattr("fairssl.training.encoder.can_look", lambda _: "CPU" in request.param)
+    monkeypatch.setattr("fairssl.pretrained.encoder.can_look", lambda _: "CPU" in request.param)
 
 
 @pytest.mark.usefixtures("either_way")
@@ -83,7 +83,7 @@ def test_a_mixture_does_not_depend_on_the_padding_around_it(encoder, texts):
 def test_frozen_layers_read_a_text_once_while_there_is_room(
     encoder, texts, capacity, again, monkeypatch
 ):
-    monkeypatch.setattr("fairssl.training.encoder.CAPACITY", capacity)
+    monkeypatch.setattr("fairssl.pretrained.encoder.CAPACITY", capacity)
     text = Text(encoder=encoder, tokens=32, frozen=2)
     layers = Frozen(text, torch.device("cpu"), torch.float32)
     reads, tokens = [], torch.tensor(tokenise(texts, text))

@@ -5,8 +5,8 @@ import pytest
 import torch
 
 import fairssl
+from fairssl.devices import as_inputs, available_devices
 from fairssl.settings import View
-from fairssl.training.devices import as_inputs, available_devices
 from fairssl.training.loop import TrainingData
 from fairssl.training.networks import predict
 from fairssl.training.views import augment

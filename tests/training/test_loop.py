@@ -9,8 +9,8 @@ import torch
 from torch import nn
 
 from fairssl import Method
-from fairssl.experiments.plan import PRESETS, read_preset
-from fairssl.training.fitting import rows_of, train_fit
+from fairssl.experiments.fitting import rows_of, train_fit
+from fairssl.experiments.presets import PRESETS, read_preset
 from fairssl.training.loop import TrainingData, batches
 from fairssl.training.methods import METHODS
 from fairssl.training.networks import build_network, predict
@@ -35,7 +35,7 @@ def test_scrambling_every_hidden_label_changes_no_weight(digits, role, monkeypat
     fit = fits_by_role()[role]
     split = rows_of(fits_by_role()["uda"], digits)
     # The labels decide who is drawn, so hold the draw still while they change.
-    monkeypatch.setattr("fairssl.training.fitting.draw_split", lambda *_: split)
+    monkeypatch.setattr("fairssl.experiments.fitting.draw_split", lambda *_: split)
     labels = np.random.default_rng(0).permutation(digits.labels)
     labels[split.labeled] = digits.labels[split.labeled]
     scrambled = dataclasses.replace(digits, labels=labels, groups=labels)
@@ -130,8 +130,8 @@ def test_every_preset_delivers_the_batches_it_states(preset, scale, role, steps)
     inputs = PIXELS[:, 0, 0].astype(np.float32) if preset == "vectors" else PIXELS[:, :8, :8]
     data = TrainingData(inputs[:30], LABELS[:30], inputs[30:], classes=3)
     teacher = (
-        train("baseline", fit.teacher.settings.model_copy(update={"steps": 1}), data, 0)
-        if fit.teacher
+        train("baseline", fit.baseline.settings.model_copy(update={"steps": 1}), data, 0)
+        if fit.baseline
         else None
     )
     model = train(role, settings, data, seed=0, teacher=teacher)

@@ -10,11 +10,11 @@ import fairssl
 from fairssl import InputError
 from fairssl.datasets import features
 from fairssl.datasets.cifar import COARSE_OF
-from fairssl.experiments.plan import default_preset
+from fairssl.experiments.fitting import train_fit
+from fairssl.experiments.presets import default_preset
 from fairssl.experiments.recipes import read_recipe
 from fairssl.settings import View
 from fairssl.training import METHODS, augment
-from fairssl.training.fitting import train_fit
 from fairssl.training.treatments import TREATMENTS
 from tests.helpers import brief_compare, fits_by_role
 from tools.features import sample

@@ -12,8 +12,8 @@ import torch
 
 import fairssl
 from fairssl.cli import main
+from fairssl.experiments.fitting import rows_of, train_fit
 from fairssl.experiments.recipes import SCALES
-from fairssl.training.fitting import rows_of, train_fit
 from fairssl.training.networks import build_network, predict
 from fairssl.training.treatments import UNTREATED, sampling_weights
 from tests import tiny_models
@@ -49,7 +49,7 @@ def test_each_method_learns_and_the_table_names_identities():
 @pytest.mark.parametrize("role", ON_TEXT)
 def test_scrambling_every_hidden_label_changes_no_weight(remarks, role, monkeypatch):
     split = rows_of(fit_with("uda"), remarks)
-    monkeypatch.setattr("fairssl.training.fitting.draw_split", lambda *_: split)
+    monkeypatch.setattr("fairssl.experiments.fitting.draw_split", lambda *_: split)
     labels = 1 - remarks.labels
     labels[split.labeled] = remarks.labels[split.labeled]
     scrambled = dataclasses.replace(remarks, labels=labels)

@@ -5,7 +5,7 @@ import pytest
 import torch
 from torch import nn
 
-from fairssl.training import devices
+from fairssl import devices
 from fairssl.training.loop import Learner
 from fairssl.training.networks import build_network
 from fairssl.training.optimizers import Muon, build_optimizer, learning_rate, orthogonalise

@@ -12,9 +12,9 @@ from torch.nn import functional
 
 import fairssl
 from fairssl import InputError, Method, Outcome, load_record, training
+from fairssl.experiments import checkpoints
 from fairssl.experiments.record_tables import PARTS
 from fairssl.settings import SemiSupervised
-from fairssl.training import checkpoints
 from fairssl.training.loop import Learner
 from tests.helpers import BRIEF, brief_compare
 

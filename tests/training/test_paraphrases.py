@@ -6,9 +6,9 @@ import torch
 
 import fairssl
 from fairssl.datasets.downloads import data_folder
+from fairssl.pretrained.encoder import PADDING
+from fairssl.pretrained.tokens import Replacer, back_translate, hashed, replacer, tokens_of
 from fairssl.settings import Text, View
-from fairssl.training.encoder import PADDING
-from fairssl.training.tokens import Replacer, back_translate, hashed, replacer, tokens_of
 from fairssl.training.views import augment
 
 pytestmark = pytest.mark.slow
@@ -66,7 +66,7 @@ def test_translations_are_repeatable_and_kept(translator, remarks, monkeypatch):
     assert back_translate(texts, [translator], 16, CPU) == first
 
     monkeypatch.setattr(
-        "fairssl.training.tokens.translate", lambda *_: pytest.fail("translated again")
+        "fairssl.pretrained.tokens.translate", lambda *_: pytest.fail("translated again")
     )
     assert back_translate(texts[::-1], [translator], 16, CPU) == first[::-1]
     store.write_bytes(b"damaged" * 100)
@@ -83,7 +83,7 @@ def test_an_interrupted_translation_keeps_its_finished_batches(monkeypatch):
             raise KeyboardInterrupt
         return [each.upper() for each in batch]
 
-    monkeypatch.setattr("fairssl.training.tokens.translate", shout)
+    monkeypatch.setattr("fairssl.pretrained.tokens.translate", shout)
     with pytest.raises(KeyboardInterrupt):
         back_translate(texts, ["any"], 16, CPU)
     assert back_translate(texts, ["any"], 16, CPU) == [each.upper() for each in texts]

@@ -9,9 +9,9 @@ import torch
 
 import fairssl
 from fairssl.datasets.splits import draw_split
+from fairssl.devices import as_inputs
+from fairssl.experiments.fitting import rows_of, train_fit
 from fairssl.settings import Correction
-from fairssl.training.devices import as_inputs
-from fairssl.training.fitting import rows_of, train_fit
 from fairssl.training.loop import batches
 from fairssl.training.networks import Mirrored, MixedPrecision, build_network
 from fairssl.training.treatments import (
@@ -71,7 +71,7 @@ def test_a_treatment_changes_the_model_and_reads_no_hidden_label(parity, treatme
     options = {"n_labeled": 30, "n_unlabeled": 300, "shares": [2, 1]}
     fit = fits_by_role(treatment=treatment, **options)["uda"]
     split = rows_of(fit, parity)
-    monkeypatch.setattr("fairssl.training.fitting.draw_split", lambda *_: split)
+    monkeypatch.setattr("fairssl.experiments.fitting.draw_split", lambda *_: split)
     labels = np.random.default_rng(0).permutation(parity.labels)
     labels[split.labeled] = parity.labels[split.labeled]
     groups = parity.groups.copy()

@@ -4,8 +4,8 @@ import torch
 from PIL import Image, ImageEnhance, ImageOps
 from torch.nn import functional
 
+from fairssl.devices import as_inputs
 from fairssl.settings import View
-from fairssl.training.devices import as_inputs
 from fairssl.training.views import (
     COLOUR,
     OPERATIONS,

@@ -1,36 +1,22 @@
-"""From a recipe and its preset to the models that must be trained."""
+"""From a recipe and its preset to the method and the settings of each model."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from itertools import product
-from types import MappingProxyType
+from collections.abc import Sequence
 from typing import Any
 
-import torch
-from torch import nn
-
 from fairssl.datasets import Dataset
-from fairssl.datasets.splits import Budget, total
-from fairssl.errors import InputError, check_arguments, check_names, unknown_name
+from fairssl.errors import InputError, check_names, unknown_name
 from fairssl.experiments.recipes import (
     SCALES,
     SHIPPED,
-    Grid,
     Recipe,
     read_toml,
     shipped_names,
     validate,
 )
 from fairssl.settings import NESTED, Training, View
-from fairssl.training.code_checksum import checksum_of
-from fairssl.training.devices import as_inputs
-from fairssl.training.fits import Fit
-from fairssl.training.methods import METHODS, is_own
+from fairssl.training.methods import METHODS
 from fairssl.training.methods.supervised import SUPERVISED
-from fairssl.training.networks import MakeNetwork, build_network
 from fairssl.training.step import Method
-from fairssl.training.tokens import folder_checksums
 from fairssl.training.treatments import TREATMENTS
 
 PRESETS = SHIPPED / "presets"
@@ -148,85 +134,3 @@ def check_keys(table: dict[str, Any], roles: Roles) -> None:
             if name not in roles[key].settings.model_fields:
                 raise unknown_name(f"{key} setting", name, roles[key].settings.model_fields)
             check_keys({name: value[name]}, roles)
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """The three models behind one set of benefit ratios."""
-
-    baseline: Fit
-    semi: Fit
-    ideal: Fit
-
-    def entry(self) -> dict[str, Any]:
-        """How a record's index lists it."""
-        return {
-            "method": self.semi.role,
-            "n_labeled": total(self.semi.n_labeled),
-            "treatment": self.semi.treatment.name,
-            "seed": self.semi.seed,
-            "fits": {"baseline": self.baseline.key, "semi": self.semi.key, "ideal": self.ideal.key},
-        }
-
-
-def network_checksums(
-    make: MakeNetwork, recipe: Recipe, settings: Training, dataset: Dataset
-) -> dict[int, str]:
-    """Check a reader's network, and digest its layers, code and first weights for each seed."""
-    if isinstance(make, nn.Module):
-        raise InputError(
-            "`network` must make a new network for each model and seed. "
-            "Pass a function, such as lambda shape, classes: nn.Sequential(...)."
-        )
-    check_arguments(make, "`network`", "shape", "classes")
-    if dataset.is_text:
-        raise InputError("`network` is for images and vectors. For texts, set `text.encoder`.")
-    changes = getattr(recipe, recipe.scale)
-    tables = [changes, *(each for each in changes.values() if isinstance(each, dict))]
-    for key in ("network", "widths", "mixed_precision"):
-        if any(table.get(key) for table in tables):
-            raise InputError(f"The setting `{key}` does not apply to a network of your own.")
-    examples = as_inputs(torch.tensor(dataset.inputs[dataset.train[:2]]))
-    build = partial(build_network, settings, examples, len(dataset.class_names), make=make)
-    return {seed: checksum_of(build(seed)) for seed in recipe.seeds}
-
-
-def plan(
-    recipe: Recipe,
-    settings: dict[str, Training],
-    roles: Roles = ROLES,
-    network: MakeNetwork | None = None,
-    networks: Mapping[int, str] = MappingProxyType({}),
-) -> list[Comparison]:
-    """List a recipe's comparisons, seed by seed, so that a partial record is balanced.
-
-    `networks` has the checksum of what a reader's `network` makes for each seed.
-    """
-    folders = folder_checksums(settings["baseline"].text)  # all the models have one `text`
-    losses = {role: checksum_of(method) for role, method in roles.items() if is_own(method)}
-    # There is no telling which layers of a reader's network could take 16 bits.
-    changes = {} if network is None else {"mixed_precision": False}
-
-    def fit_of(role: str, seed: int, budget: Budget, grid: Grid) -> Fit:
-        checksums = {"folders": folders, "loss": losses.get(role), "network": networks.get(seed)}
-        own = settings[role].model_copy(update=changes)
-        data = seed, budget, grid.n_unlabeled, grid.shares
-        return Fit(role, roles[role], own, *data, network=network, checksums=checksums)
-
-    comparisons = []
-    for seed, grid in product(recipe.seeds, recipe.grids):
-        for budget in grid.n_labeled:
-            data = seed, budget, grid
-            baseline, ideal = fit_of("baseline", *data), fit_of("ideal", *data)
-            for role, name in product(grid.methods, grid.treatment):
-                treatment = TREATMENTS[name]
-                teacher = baseline if roles[role].teacher or treatment.by_cluster else None
-                semi = replace(fit_of(role, *data), teacher=teacher, treatment=treatment)
-                comparisons.append(Comparison(baseline, semi, ideal))
-    return comparisons
-
-
-def distinct_fits(comparisons: list[Comparison]) -> list[Fit]:
-    """List each model once, however many comparisons share it."""
-    fits = [fit for each in comparisons for fit in (each.baseline, each.ideal, each.semi)]
-    return list({fit.key: fit for fit in fits}.values())

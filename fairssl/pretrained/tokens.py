@@ -16,11 +16,11 @@ import numpy as np
 import torch
 
 from fairssl.datasets import Dataset
+from fairssl.devices import seeded
+from fairssl.pretrained.encoder import BUCKETS, PADDING
+from fairssl.pretrained.loading import digest, load, readable, remembered
 from fairssl.settings import Text
 from fairssl.storage import folder_checksum
-from fairssl.training.devices import seeded
-from fairssl.training.encoder import BUCKETS, PADDING
-from fairssl.training.pretrained import digest, load, readable, remembered
 
 WORD = re.compile(r"(\w+(?:['’]\w+)*)")
 

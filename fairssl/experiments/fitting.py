@@ -15,16 +15,16 @@ from torch import nn
 from fairssl.datasets import Dataset
 from fairssl.datasets.splits import Split, draw_split
 from fairssl.errors import InputError
+from fairssl.experiments.checkpoints import Checkpoint
+from fairssl.experiments.code_checksum import checksum_of
+from fairssl.experiments.fits import Fit
+from fairssl.pretrained.tokens import tokens_of
 from fairssl.settings import Training
 from fairssl.storage import versions
-from fairssl.training.checkpoints import Checkpoint
-from fairssl.training.code_checksum import checksum_of
-from fairssl.training.fits import Fit
 from fairssl.training.loop import Guesses, Tick, TrainingData, train
 from fairssl.training.methods import is_own
 from fairssl.training.methods.supervised import SUPERVISED
 from fairssl.training.networks import predict
-from fairssl.training.tokens import tokens_of
 from fairssl.training.treatments import Corrector, cluster_corrector, corrector_of, sampling_weights
 
 REHEARSED = 10  # steps
@@ -45,7 +45,7 @@ class Monitor:
         self.unlabeled = unlabeled
         self.history: dict[str, list] = defaultdict(list, history)
         self.error = self.brier_score = np.inf  # on the validation part, at the last call
-        self.chosen = 0  # which of its fit's trials it watched
+        self.chosen = 0  # which of its fit's candidates it watched
 
     def __call__(self, step: int, model: nn.Module, guesses: list[Guesses]) -> None:
         """Count correct validation examples, and the pseudo-labels since the last call."""
@@ -77,7 +77,7 @@ class Monitor:
             self.note(f"{name}_by_class", by_class)
 
     def validation_loss(self, settings: Training) -> float:
-        """What chooses among a fit's trials."""
+        """What chooses among a fit's candidates."""
         if not settings.by_error:  # error alone is coarse on a small validation part
             return self.error + self.brier_score
         if not settings.balanced:
@@ -136,7 +136,7 @@ def rehearse(fit: Fit, dataset: Dataset, device: torch.device) -> None:
     def brief(fit: Fit) -> Fit:
         changes = {"steps": min(fit.settings.steps, REHEARSED), "evaluations": 1}
         settings = fit.settings.model_copy(update=changes | {"alternatives": [], "compile": False})
-        return replace(fit, settings=settings, teacher=fit.teacher and brief(fit.teacher))
+        return replace(fit, settings=settings, baseline=fit.baseline and brief(fit.baseline))
 
     def trained() -> torch.Tensor:
         model, _ = train_fit(brief(fit), dataset, device)
@@ -166,15 +166,15 @@ def train_fit(
     teacher: nn.Module | None = None,
 ) -> tuple[nn.Module, Monitor]:
     """Train a model and any alternatives, and return the best on the validation part."""
-    # Records keep no weights, so the teacher is trained again from the baseline's seed.
-    if fit.teacher and teacher is None:
+    # Records keep no weights, so a baseline that must teach is trained again from its seed.
+    if fit.baseline and teacher is None:
         teacher, _ = train_fit(
-            fit.teacher, dataset, device, tick, checkpoint and checkpoint.teacher
+            fit.baseline, dataset, device, tick, checkpoint and checkpoint.baseline
         )
     checkpoints = [checkpoint, *checkpoint.others] if checkpoint else repeat(None)
     trained = [
-        train_trial(trial, dataset, teacher, device, tick, own)
-        for trial, own in zip(fit.trials, checkpoints, strict=False)
+        train_candidate(candidate, dataset, teacher, device, tick, own)
+        for candidate, own in zip(fit.candidates, checkpoints, strict=False)
     ]
     best = int(np.argmin([monitor.validation_loss(fit.settings) for _, monitor in trained]))
     model, monitor = trained[best]
@@ -182,7 +182,7 @@ def train_fit(
     return model, monitor
 
 
-def train_trial(
+def train_candidate(
     fit: Fit,
     dataset: Dataset,
     teacher: nn.Module | None,
@@ -205,8 +205,8 @@ def train_trial(
         taught=None if dataset.teacher is None else dataset.teacher[unlabeled],
     )
     corrector: Corrector | None
-    if fit.teacher and teacher is not None and fit.treatment.by_cluster:
-        correction, timid = fit.settings.correction, fit.teacher.settings.by_error
+    if fit.baseline and teacher is not None and fit.treatment.by_cluster:
+        correction, timid = fit.settings.correction, fit.baseline.settings.by_error
         corrector = cluster_corrector(correction, teacher, data.unlabeled, fit.seed, timid)
     else:
         corrector = corrector_of(fit.treatment, fit.settings, dataset, split)

@@ -15,9 +15,9 @@ from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from fairssl.errors import InputError
+from fairssl.pretrained.loading import library, load
 from fairssl.settings import Text
 from fairssl.storage import folder_checksum
-from fairssl.training.pretrained import library, load
 
 PADDING = -1
 BUCKETS = 2**13  # the vocabulary of the encoder that is not pretrained

@@ -1,15 +1,38 @@
-"""Run an answer on its exercise's cases, and word the verdict."""
+"""Checks for the book's coding exercises, which say what is wrong with an answer."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+import tomllib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from fairssl.errors import shown, unknown_name
-from fairssl.exercises.cases import CASES, Case
+
+__all__ = ["check"]
 
 DECIMALS = 4  # compared and shown, so that a wrong result never looks like the right one
+
+
+@dataclass(frozen=True)
+class Case:
+    """Arguments, the right result, and the wrong results that have a known cause."""
+
+    arguments: list
+    expected: Any
+    mistakes: dict[str, Any] = field(default_factory=dict)
+    hint: str = field(kw_only=True)  # for a wrong result with no known cause
+    also_right: Sequence = ()  # results under another fair reading of the exercise
+    any_shape: bool = False  # the exercise asks for numbers in order, and for no shape
+
+
+CASES = {
+    exercise: [Case(**each) for each in cases]
+    for exercise, cases in tomllib.loads(
+        Path(__file__).with_suffix(".toml").read_text("utf-8")
+    ).items()
+}
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from typing import Any
 
 import torch
 
+from fairssl.devices import precision_of
+from fairssl.experiments.fits import Fit
 from fairssl.storage import write_whole
-from fairssl.training.devices import precision_of
-from fairssl.training.fits import Fit
 
 # It is part of the checksum, so a checkpoint with another layout counts as damaged.
 LAYOUT = b"fairssl checkpoint 1"
@@ -26,8 +26,8 @@ class Checkpoint:
     ----------
     saved
         What an earlier process left: ``training``, ``history`` and ``seconds``, or nothing.
-    teacher
-        The checkpoint of the fit's teacher, if it has one.
+    baseline
+        The checkpoint of the baseline, if the fit must train that first.
     others
         The checkpoints of its alternatives.
     done
@@ -42,14 +42,14 @@ class Checkpoint:
         self.path = folder / "checkpoints" / file if folder else None
         self.saved = read_checkpoint(self.path) if self.path else {}
         self.done = self.saved["training"]["done"] if self.saved else 0
-        self.teacher: Checkpoint | None = None
-        if fit.teacher:
-            self.teacher = Checkpoint(folder, fit.teacher, device, f"{fit.key}.teacher")
+        self.baseline: Checkpoint | None = None
+        if fit.baseline:
+            self.baseline = Checkpoint(folder, fit.baseline, device, f"{fit.key}.teacher")
         self.others = [
-            Checkpoint(folder, replace(trial, teacher=None), device, f"{name or fit.key}.{number}")
-            for number, trial in enumerate(fit.trials[1:])
+            Checkpoint(folder, replace(other, baseline=None), device, f"{name or fit.key}.{number}")
+            for number, other in enumerate(fit.candidates[1:])
         ]
-        parts = [self, *filter(None, [self.teacher]), *self.others]
+        parts = [self, *filter(None, [self.baseline]), *self.others]
         self.done = sum(each.done for each in parts)
         self.earlier: dict[str, float] = self.saved.get("seconds", {})
         self.earlier = max(

@@ -7,12 +7,12 @@ import numpy as np
 from fairssl.datasets import Dataset
 from fairssl.datasets.splits import Split, draw_split, shortfalls, total
 from fairssl.errors import InputError, shortened, shown
+from fairssl.experiments.fits import Fit
+from fairssl.pretrained.encoder import take_apart
+from fairssl.pretrained.tokens import tokenise
 from fairssl.settings import Text, Training, View
-from fairssl.training.encoder import take_apart
-from fairssl.training.fits import Fit
 from fairssl.training.methods import METHODS
 from fairssl.training.methods.distillation import METHOD as DISTILLATION
-from fairssl.training.tokens import tokenise
 from fairssl.training.treatments import balancing_cautions, check_treatment
 
 SMALLEST_CONVNET_IMAGE = 8  # pixels a side: the network halves it three times

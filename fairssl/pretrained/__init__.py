@@ -1,0 +1,1 @@
+"""Pretrained models: their features and guesses, the text network, and paraphrases."""
