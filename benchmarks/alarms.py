@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import fairssl
-from fairssl.benefit.simulation import simulate
+from fairssl import simulate
 
 BATCHES, REPEATS = 8, 250
 # Groups, the examples in each, and how the seeds differ.

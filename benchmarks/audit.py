@@ -21,8 +21,8 @@ from fairlearn.metrics import MetricFrame
 
 import fairssl
 from benchmarks.timing import seconds
-from fairssl.benefit.simulation import simulate
-from fairssl.tables.columns import MODELS
+from fairssl import simulate
+from fairssl.benefit import MODELS
 
 GROUPS = 100
 RESAMPLES = 20  # far fewer than an interval needs, which flatters the bootstrap
@@ -49,10 +49,29 @@ def megabytes(work: Callable) -> float:
     return peak / 1e6
 
 
-def groupby_seconds(table: pd.DataFrame) -> float:
-    """Time one groupby, of answers that have been marked beforehand."""
-    marked = table[MODELS].eq(table["label"], axis=0).assign(group=table["group"])
-    return seconds(lambda: marked.groupby("group").mean())
+def groupby_seconds(table: pd.DataFrame) -> tuple[float, float]:
+    """Time one groupby: of answers that have been marked beforehand, and with the marking."""
+
+    def mark() -> pd.DataFrame:
+        return table[MODELS].eq(table["label"], axis=0).assign(group=table["group"])
+
+    marked = mark()
+    return seconds(lambda: marked.groupby("group").mean()), seconds(
+        lambda: mark().groupby("group").mean()
+    )
+
+
+def search_seconds(columns: int) -> float:
+    """Time a search of 20,000 rows, whose features have a hundred categories each."""
+    random = np.random.default_rng(0)
+    features = pd.DataFrame(random.integers(100, size=(20_000, columns))).map("kind {}".format)
+    table = simulate(0.8, 0, 0.9, len(features)).drop(columns="repeat")
+    return seconds(partial(fairssl.find_harmed, table, features), repeats=3)
+
+
+def import_seconds(code: str) -> float:
+    """Time a new Python that only imports something."""
+    return seconds(partial(subprocess.check_call, [sys.executable, "-c", code]))
 
 
 def bootstrap(table: pd.DataFrame) -> None:
@@ -82,12 +101,18 @@ def command(path: Path) -> tuple[float, float]:
 def main() -> None:
     """Print the tables of the book's page on performance."""
     print(*(f"{name} {version(name)}" for name in ("numpy", "pandas", "fairlearn")), sep=", ")
-    print(f"{os.cpu_count()} cores\n\nA million rows | groupby | benefit_ratio | times")
+    print(f"{os.cpu_count()} cores\n")
+    print("A million rows | groupby | with marking | benefit_ratio | times each")
     for seeds, text in [(1, False), (1, True), (5, False), (5, True)]:
         table = make_table(1_000_000, seeds, text)
-        bare, ours = groupby_seconds(table), seconds(partial(fairssl.benefit_ratio, table))
+        (bare, whole), ours = groupby_seconds(table), seconds(partial(fairssl.benefit_ratio, table))
         kind = f"{seeds} seed(s), {'text' if text else 'integers'}"
-        print(f"{kind} | {1000 * bare:.0f} ms | {1000 * ours:.0f} ms | {ours / bare:.1f}")
+        times = (f"{1000 * each:.0f} ms" for each in (bare, whole, ours))
+        print(kind, *times, f"{ours / bare:.1f}, {ours / whole:.1f}", sep=" | ")
+    for columns in (10, 30, 100):
+        print(f"search of {columns} features: {search_seconds(columns):.2f} s")
+    for code in ("import pandas", "import fairssl", "from fairssl import audit"):
+        print(f"{code}: {import_seconds(code):.2f} s")
     theirs = seconds(partial(bootstrap, make_table(1_000_000)), repeats=1)
     print(f"MetricFrame, 1 seed, integers, {RESAMPLES} resamples: {theirs:.1f} s")
 

@@ -1,6 +1,6 @@
 """How often the search, a plan and the gate decide rightly.
 
-python -m benchmarks.decisions   # ten minutes
+python -m benchmarks.decisions   # a quarter of an hour
 """
 
 from typing import Any
@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 import fairssl
+from fairssl.auditing.gate import gate_of
+from fairssl.reports.findings import STATUS, experiments
 
 # A pilot's examples in each of three groups, and how its seeds differ.
 PILOTS: list[tuple[int, dict[str, Any]]] = [
@@ -17,6 +19,16 @@ PILOTS: list[tuple[int, dict[str, Any]]] = [
     (500, {"correlation": 0.99}),
     (500, {"seeds": 3, "training_noise": 0.01}),
     (500, {"seeds": 5, "training_noise": 0.02}),
+]
+# One group's loss and size, and what else is not as usual.
+GATES: list[tuple[float, int, dict[str, Any]]] = [
+    (0, 1000, {}),
+    (0, 1000, {"groups": 20, "accuracy": 0.5, "correlation": 0}),
+    (0, 1000, {"seeds": 3, "training_noise": 0.01}),
+    *((loss, 1000, {}) for loss in (0.02, 0.05, 0.08)),
+    *((0, n, {}) for n in (30, 100, 300)),
+    *((0.3, n, {}) for n in (1, 3, 5, 10, 30, 100)),
+    *((0.3, n, {"accuracy": 0.65, "correlation": 0}) for n in (2, 3, 5, 10)),
 ]
 
 
@@ -63,11 +75,21 @@ def power(n: int, design: dict[str, Any], pilots: int = 100, each: int = 10) -> 
     return float(np.mean(found))
 
 
-def gate_closes(loss: float, repeats: int = 1000) -> float:
-    """How often a gate at 2 points closes, if one of three groups of 1,000 loses so much."""
-    table = fairssl.simulate(0.75, [-loss / 0.1, 0, 0], 0.85, 1000, repeats=repeats)
-    lost = fairssl.benefit_ratio(table, ideal=None, by="repeat").lost_more_than(0.02)
-    return len({repeat for repeat, _ in lost}) / repeats
+def gate_results(
+    loss: float, n: int, groups: int = 3, repeats: int = 1000, accuracy: float = 0.75, **design: Any
+) -> pd.Series:
+    """How often a gate at 2 points gives each result, if a group of `n` loses so much.
+
+    The other groups have 1,000 examples each, and do not change.
+    """
+    others = groups - 1
+    truth = accuracy, [-loss / 0.1, *[0] * others], accuracy + 0.1, [n, *[1000] * others]
+    results = []
+    for batch in range(repeats // 50):
+        table = fairssl.simulate(*truth, repeats=50, random_state=batch, **design)
+        found = fairssl.benefit_ratio(table, ideal=None, by="repeat")
+        results += [gate_of(part, 0.02).result for _, part in experiments(found)]
+    return pd.Series(results).value_counts(normalize=True).reindex(STATUS, fill_value=0)
 
 
 def main() -> None:
@@ -81,8 +103,9 @@ def main() -> None:
         print(f"search, {size} rows, {changed} changed: found {found:.0%}, overlaps {fits:.0%}")
     for n, design in PILOTS:
         print(f"plan, {n} examples, {design}: power {power(n, design):.0%}", flush=True)
-    for loss in (0.02, 0.05, 0.08):
-        print(f"gate, a loss of {loss}: closes {gate_closes(loss):.1%}")
+    for loss, n, design in GATES:
+        shares = gate_results(loss, n, **design).map("{:.1%}".format).to_dict()
+        print(f"gate, a loss of {loss} among {n}, {design}: {shares}", flush=True)
 
 
 if __name__ == "__main__":

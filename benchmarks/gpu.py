@@ -18,7 +18,7 @@ import torch
 
 from benchmarks.fits import changed, cifar10_fits, fits_of
 from fairssl import Dataset, InputError, from_arrays, load_dataset
-from fairssl.datasets.teachers import with_teacher
+from fairssl.datasets.arrays import with_teacher
 from fairssl.devices import choose_device, precision_of
 from fairssl.experiments.fits import Fit
 from fairssl.experiments.fitting import hardware

@@ -20,7 +20,7 @@ from fairssl import Dataset, load_dataset
 from fairssl.devices import precision_of, repeatable
 from fairssl.experiments.fits import Fit
 from fairssl.experiments.fitting import hardware, train_fit
-from fairssl.reporting import METHOD_NAMES
+from fairssl.reports.terms import METHOD_NAMES
 from fairssl.training.views import augment
 
 CPU = torch.device("cpu")

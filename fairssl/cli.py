@@ -7,19 +7,16 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from fairssl import InputError, __version__, audit, benefit_ratio, load_record, run
-from fairssl.auditing.interface import Audit, table_notes
+import fairssl
+from fairssl.auditing.results import without_reading_notes
 from fairssl.benefit.metrics import METRICS
-from fairssl.errors import TrainingError, printable
-from fairssl.experiments.recipes import shipped_names
-from fairssl.reporting import listed
-from fairssl.tables.cells import as_float
-from fairssl.tables.columns import SETTING_COLUMNS
-
-HARM = 3  # the exit status of a gate that closes
+from fairssl.errors import InputError, TrainingError, printable
+from fairssl.inputs.cells import as_float
+from fairssl.inputs.columns import SETTING_COLUMNS
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -27,7 +24,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="fairssl", description="Who gains from semi-supervised learning?", allow_abbrev=False
     )
-    parser.add_argument("--version", action="version", version=f"fairssl {__version__}")
+    parser.add_argument("--version", action="version", version=f"fairssl {fairssl.__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     add_run(commands)
@@ -46,7 +43,8 @@ def add_run(commands: argparse._SubParsersAction) -> None:
         allow_abbrev=False,  # a later flag must not break a script's abbreviation
     )
     command.set_defaults(action=run_command)
-    command.add_argument("recipe", help=f"a .toml file, or one of: {', '.join(shipped_names())}")
+    shipped = sorted(path.stem for path in Path(__file__).with_name("recipes").glob("*.toml"))
+    command.add_argument("recipe", help=f"a .toml file, or one of: {', '.join(shipped)}")
     command.add_argument("--scale", help="quick, laptop, gpu or paper (default: the recipe's)")
     command.add_argument("--seeds", type=int, help="how many seeds (default: the recipe's)")
     command.add_argument(
@@ -65,7 +63,7 @@ def add_run(commands: argparse._SubParsersAction) -> None:
 
 
 def add_audit(commands: argparse._SubParsersAction) -> None:
-    """Describe ``fairssl audit``. Each flag but the last three is an argument of `audit`."""
+    """Describe ``fairssl audit``. Most flags are arguments of `audit`."""
     command = commands.add_parser(
         "audit",
         help="find who gained from SSL, or from any new model, in a file of predictions",
@@ -119,6 +117,9 @@ def add_audit(commands: argparse._SubParsersAction) -> None:
         action="store_false",
         help="take the rows to be independent, although they seem to repeat",
     )
+    command.add_argument(
+        "--empty-is-wrong", action="store_true", help="count every empty prediction as a wrong one"
+    )
     command.add_argument("--no-fact", dest="fact", action="store_false", help="leave FACT out")
     command.add_argument("--sheet", help="which sheet of a workbook to read")
     command.add_argument("--encoding", help="the code page of a text file that is not Unicode")
@@ -129,13 +130,14 @@ def add_audit(commands: argparse._SubParsersAction) -> None:
         "--fail-on-harm",
         type=parse_points,
         metavar="POINTS",
-        help=f"exit with status {HARM} if a group, a slice or everybody clearly lost more",
+        help="exit with status 3 if a group, a class or a slice clearly lost more, and with 4 if "
+        "there are too few examples to tell",
     )
 
 
 def run_command(arguments: argparse.Namespace) -> int:
     """Carry out ``fairssl run``."""
-    folder = run(
+    folder = fairssl.run(
         arguments.recipe,
         scale=arguments.scale,
         out=arguments.out,
@@ -145,12 +147,12 @@ def run_command(arguments: argparse.Namespace) -> int:
         encoding=arguments.encoding,
         seeds=arguments.seeds,
     )
-    if "semi" in (predictions := load_record(folder)):  # which a summary has not
+    if "semi" in (predictions := fairssl.load_record(folder)):  # which a summary has not
         experiments = predictions.groupby(SETTING_COLUMNS, sort=False)
         for (method, n_labeled, treatment), table in experiments:
             setting = f"{method}, {n_labeled} labels" + f", {treatment}" * (treatment != "none")
             print(f"\n{setting}, mean of {table['seed'].nunique()} seed(s)\n")
-            print(benefit_ratio(table))
+            print(fairssl.benefit_ratio(table))
     print(f"\nThe record is in {printable(folder)}")
     return 0
 
@@ -160,64 +162,47 @@ def audit_command(arguments: argparse.Namespace) -> int:
     options = vars(arguments).copy()
     del options["action"]
     file, as_json, html = (options.pop(name, None) for name in ("file", "json", "html"))
-    points = options.pop("fail_on_harm", None)
     if "feature" in options:
         options["find_harmed"] = options.pop("feature")
     if "proxy" in options:
         options["proxy"] = parse_proxy(options["proxy"])
-    result = audit(file, **options)
+    result = fairssl.audit(file, **options)
     if html is not None:
         result.to_html(html)
     for note in result.reading_notes:
         say(f"note: {note}")
-    print(result.to_json() if as_json else replace(result, notes=table_notes(result)))
+    print(result.to_json() if as_json else replace(without_reading_notes(result), gate=None))
     if html is not None and not as_json:
         print(f"\nThe report is in {printable(html)}")
-    return 0 if points is None else gate(result, points)
-
-
-def gate(result: Audit, points: float) -> int:
-    """Say whether anybody has clearly lost more than so many points, and return the status."""
-    sys.stdout.flush()  # so that in a log this comes last
-    if lost := result.lost_more_than(points / 100):
-        say(f"failed: {named(lost)} clearly lost more than {points:g} points.")
-        return HARM
-    unclear = result.by_group.index[~(result.by_group["gain_low"] >= -points / 100)].tolist()
-    if (slices := result.slices) is not None:
-        unclear += slices["rule"][slices["gain_low"] < -points / 100].tolist()
-    doubt = f" The data do not rule that out for {named(unclear)}." if unclear else ""
-    say(f"passed: no group clearly lost more than {points:g} points.{doubt}")
-    return 0
-
-
-def named(keys: list) -> str:
-    """List groups or slices, each after its experiment if there are several."""
-    return listed([", ".join(map(str, key)) if isinstance(key, tuple) else key for key in keys])
+    if result.gate is None:
+        return 0
+    sys.stdout.flush()  # so that in a log the gate comes last
+    say(result.gate)
+    return result.gate.status
 
 
 def parse_points(word: str) -> float:
-    """Read 2, 2.5, 2,5 or 2%."""
+    """Read 2, 2.5, 2,5 or 2% as a fraction."""
     if not 0 <= (points := as_float(word.removesuffix("%"))) < 100:
         raise argparse.ArgumentTypeError(
             f"give percentage points from 0 to below 100, not {word!r}"
         )
-    return points
+    return points / 100
 
 
 def parse_proxy(words: list[str]) -> float | str | dict[str, float | str]:
     """Read the values of ``--proxy``."""
+
+    def value(word: str) -> float | str:  # 0.95, 0,95 or 95%, or else a column's name
+        return word if math.isnan(number := as_float(word)) else number
+
     if len(words) == 1 and "=" not in words[0]:
-        return as_fraction(words[0])
+        return value(words[0])
     pairs = [word.rpartition("=") for word in words]
-    proxy = {group.strip(): as_fraction(accuracy) for group, _, accuracy in pairs}
+    proxy = {group.strip(): value(accuracy) for group, _, accuracy in pairs}
     if "" in proxy or len(proxy) < len(words):
         raise InputError("Give --proxy once, or as GROUP=ACCURACY once for each group.")
     return proxy
-
-
-def as_fraction(word: str) -> float | str:
-    """Read 0.95, 0,95 or 95%. Any other word is returned as it is."""
-    return word if math.isnan(number := as_float(word)) else number
 
 
 def show_warning(message: Warning | str, *_: object, **__: object) -> None:
@@ -240,9 +225,13 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.showwarning = show_warning
             status = arguments.action(arguments)
         sys.stdout.flush()
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+    except OSError as error:
+        with suppress(OSError):  # or Python would try to write the rest again as it exits
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):  # the reader, such as `head`, has seen enough
+            return 141
+        say(f"Cannot go on: {error}.")
+        return 1
     except InputError as error:
         say(error)
         return 2

@@ -7,21 +7,42 @@ import numpy as np
 import pandas as pd
 
 
+def flattened(row: np.ndarray, column: np.ndarray, width: int) -> np.ndarray:
+    """The positions in a flattened grid of so many columns."""
+    positions = np.multiply(row, width, dtype=int)
+    positions += column  # in place, since a new array costs more than the sum
+    return positions
+
+
 def combine(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Give each pair of codes one code, small enough to count with `np.bincount`."""
-    pairs = first * (second.max() + 1) + second
-    return pairs if pairs.max() < 4 * len(pairs) else pd.factorize(pairs)[0]
+    height, width = int(first.max()) + 1, int(second.max()) + 1
+    if min(height, width) == 1:
+        pairs = (first if width == 1 else second).astype(int, copy=False)
+    else:
+        pairs = flattened(first, second, width)
+    return pairs if height * width <= 4 * len(pairs) else pd.factorize(pairs)[0]
+
+
+def occurring(codes: np.ndarray) -> np.ndarray:
+    """Mark the codes that occur, from 0 to the largest."""
+    most = int(codes.max()) if len(codes) else -1
+    if most in (0, 1):  # then the ends show it, far sooner
+        return np.array([codes.min() == 0, True][: most + 1])
+    occurs = np.zeros(most + 1, dtype=bool)
+    occurs[codes] = True
+    return occurs
 
 
 def renumber(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Close the gaps between codes. Return the new codes, and the old value of each."""
-    occurs = np.bincount(codes) > 0
+    occurs = occurring(codes)
     return codes if occurs.all() else (np.cumsum(occurs) - 1)[codes], np.flatnonzero(occurs)
 
 
 def count_distinct(codes: np.ndarray, others: np.ndarray | None = None) -> int:
     """How many codes occur, or how many pairs of them with `others`."""
-    return int(np.count_nonzero(np.bincount(codes if others is None else combine(codes, others))))
+    return int(np.count_nonzero(occurring(codes if others is None else combine(codes, others))))
 
 
 def positions_by(codes: np.ndarray) -> list[np.ndarray]:
@@ -37,8 +58,9 @@ def owners(codes: np.ndarray, values: np.ndarray) -> np.ndarray:
     return result
 
 
-def sums_of_products(codes: np.ndarray, columns: Sequence[np.ndarray]) -> np.ndarray:
+def sums_of_products(codes: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """For each code, sum the products of every two of k columns over its rows: [codes, k, k]."""
+    columns = np.ascontiguousarray(columns)  # [k, rows]
     sums = np.empty((codes.max() + 1, len(columns), len(columns)))
     for first, second in combinations_with_replacement(range(len(columns)), 2):
         products = np.bincount(codes, columns[first] * columns[second])

@@ -1,5 +1,9 @@
 """Small inputs that several test files use."""
 
+import base64
+import re
+from xml.etree import ElementTree
+
 import numpy as np
 import pandas as pd
 import torch
@@ -98,3 +102,22 @@ def table_with(**groups):
         columns = {model: labels ^ (np.arange(10) >= right) for model, right in models}
         tables.append(pd.DataFrame({"label": labels, "group": group, **columns}))
     return pd.concat(tables, ignore_index=True)
+
+
+def release(rows=2000, seed=0):
+    """Two models that are each right four times in five, and err independently."""
+    random = np.random.default_rng(seed)
+    label = random.integers(2, size=rows)
+    old, new = (np.where(random.random(rows) < 0.8, label, 1 - label) for _ in range(2))
+    group = random.choice(["f", "m"], rows)
+    return pd.DataFrame({"label": label, "group": group, "old": old, "new": new})
+
+
+def ruined(table, rows):
+    """The new model is wrong on some rows, and is the old one elsewhere."""
+    return table.assign(new=np.where(rows, 1 - table["label"], table["old"]))
+
+
+def plotted_texts(page):
+    pictures = [base64.b64decode(each) for each in re.findall('base64,([^"]+)"', page)]
+    return [list(ElementTree.fromstring(picture).itertext()) for picture in pictures]

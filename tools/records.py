@@ -11,7 +11,7 @@ from fairssl.datasets.splits import total
 from fairssl.experiments.recipes import Recipe, read_recipe
 from fairssl.experiments.record_tables import SHIPPED, from_fits
 from fairssl.experiments.records import read_index
-from fairssl.reporting import METHOD_NAMES
+from fairssl.reports.terms import METHOD_NAMES
 
 PAGE = Path(__file__).resolve().parents[1] / "book" / "records.md"
 START = "<!-- Start of the table that `python -m tools.records` writes. -->"

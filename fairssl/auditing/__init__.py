@@ -1,1 +1,1 @@
-"""Auditing a file of predictions: reading it as it was saved, and reporting on it."""
+"""The ways to measure a table: each joins the door, the science and a report."""

@@ -1,114 +1,60 @@
 """How a treatment or a budget changes the mean and the spread of the groups' results.
 
-The settings share their seeds and their test examples, so each change is measured in
-pairs. Its interval joins two margins, for the two things that would be drawn afresh:
-
-- seeds: leave each out in turn (the jackknife), with Student's quantile;
-- test examples: redraw them within each group (the bootstrap), alike for all models.
-
-Both margins hold the noise that is peculiar to one seed on one example, so the
-interval errs on the wide side.
+Each statistic is a smooth function of the accuracies, so near the measured ones it is a weighted
+sum of them (the delta method). A change is then one more sum across groups, once each group under
+each setting counts as a group. The settings share their seeds and their test examples, and
+`across_groups` allows for both.
 """
 
-from collections.abc import Hashable
-
 import numpy as np
-import pandas as pd
-from scipy import stats
 
-from fairssl.benefit.estimates import ROUNDING
-from fairssl.errors import InputError, unknown_name
-from fairssl.reporting import CONFIDENCE
-from fairssl.tables.columns import MODELS, check_columns, check_frame, encode
+from fairssl.benefit.estimates import GAIN, ROOM, ROUNDING, SEMI, Estimates
+from fairssl.benefit.intervals import across_groups, mean_interval, within_groups
+from fairssl.benefit.ratio import ratios_of
 
 STATISTICS = ["mean accuracy", "spread of accuracies", "mean ratio", "spread of ratios"]
-DRAWS = 1000
 
 
-def changes_from(table: pd.DataFrame, by: str, reference: Hashable) -> pd.DataFrame:
-    """Measure how a treatment or a budget changes the mean and the spread of the groups' results.
+def changes(estimates: Estimates, setting: np.ndarray, reference: int) -> dict[str, np.ndarray]:
+    """Compare each setting with one. `setting` has the code of each of the groups in `estimates`.
 
-    Parameters
-    ----------
-    table
-        Predictions, as `fairssl.compare` returns them. Every value of `by` needs
-        the same seeds, at least two, and the same examples.
-    by, reference
-        The column of the setting, and its value that the others are compared with.
-
-    Returns
-    -------
-    pandas.DataFrame
-        For each statistic and value of `by`: its ``value``, its ``change``, and the ``low``
-        and ``high`` ends of the change's 95% interval. A spread is the sample standard
-        deviation across groups, after the seeds are averaged. A group without room has no ratio.
-        If any group's room could be zero, the intervals for the ratios are unbounded.
+    Returns the ``value``, the ``change`` and its ``low`` and ``high``: [statistics, settings].
     """
-    check_frame(table)
-    needed = ["example", "seed", "label", "group", *MODELS, by]
-    check_columns(list(table.columns), needed)
-    for column in needed:
-        encode(table, column)  # refuses empty cells, which would count as wrong answers
-    settings = list(table[by].unique())
-    if reference not in settings:
-        raise unknown_name(by, str(reference), map(str, settings))
-    groups = [answers_of(rows, by, settings) for _, rows in table.groupby("group", observed=True)]
-    by_seed = np.stack([each.mean(axis=0) for each in groups], axis=-1)
-    seeds, origin = len(by_seed), settings.index(reference)
+    members = setting == np.arange(setting.max() + 1)[:, None]  # [settings, groups]
+    values, slopes = zip(*(statistics(estimates.accuracy, own) for own in members), strict=True)
+    margin = np.zeros((len(STATISTICS), len(members)))
+    for statistic, other in np.ndindex(margin.shape):
+        weights = slopes[other][statistic] - slopes[reference][statistic]
+        low, high = mean_interval(across_groups(estimates, weights))
+        margin[statistic, other] = (high - low).item() / 2
 
-    def changes(accuracies: np.ndarray) -> np.ndarray:
-        values = statistics_of(accuracies)  # [..., settings, statistics]
-        return values - values[..., [origin], :]
-
-    left_out = changes((by_seed.sum(axis=0) - by_seed) / (seeds - 1))
-    seed_margin = stats.t.ppf((1 + CONFIDENCE) / 2, seeds - 1) * np.sqrt(
-        (seeds - 1) * left_out.var(axis=0)
-    )
-    random = np.random.default_rng(0)
-    redrawn = np.stack([redraw(each.mean(axis=1), random) for each in groups], axis=-1)
-    example_margin = stats.norm.ppf((1 + CONFIDENCE) / 2) * changes(redrawn).std(axis=0)
-
-    change, margin = changes(by_seed.mean(axis=0)), np.hypot(seed_margin, example_margin)
     # One ratio whose room could be zero leaves the ratios' mean and spread without bounds.
-    has_ratio = (rooms_of(redrawn) > ROUNDING).mean(axis=0)  # [settings, groups]
-    unbounded = ((has_ratio > 0.025) & (has_ratio < 0.975)).any(axis=1)
-    margin[unbounded | unbounded[origin], 2:] = np.inf
-    margin[origin] = 0
-
-    columns = {"value": statistics_of(by_seed.mean(axis=0)), "change": change}
-    columns |= {"low": change - margin, "high": change + margin}
-    index = pd.MultiIndex.from_product([STATISTICS, settings], names=["statistic", by])
-    return pd.DataFrame({name: each.T.ravel() for name, each in columns.items()}, index)
+    least, most = mean_interval(within_groups(estimates, ROOM))
+    unbounded = members @ ((least <= 0) & (most > 0))
+    margin[2:, unbounded | unbounded[reference]] = np.inf
+    margin[:, reference] = 0
+    value = np.transpose(values)
+    change = value - value[:, [reference]]
+    return {"value": value, "change": change, "low": change - margin, "high": change + margin}
 
 
-def answers_of(rows: pd.DataFrame, by: str, settings: list) -> np.ndarray:
-    """Whether each of one group's answers is right: [examples, seeds, settings, models]."""
-    keys = pd.MultiIndex.from_frame(rows[["example", "seed", by]])
-    examples, seeds, _ = keys.levels
-    every = pd.MultiIndex.from_product([examples, seeds, settings])
-    if keys.has_duplicates or len(keys) != len(every) or len(seeds) < 2:
-        raise InputError(
-            f"Each {by} needs one row for each example and seed, and at least two seeds. "
-            "If the table mixes methods, budgets or treatments, select one of each of the others."
-        )
-    right = rows[MODELS].eq(rows["label"], axis=0).to_numpy(float)[keys.get_indexer(every)]
-    return right.reshape(len(examples), len(seeds), len(settings), len(MODELS))
+def statistics(accuracy: np.ndarray, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The `STATISTICS` of the groups marked as `own`, and their slopes: [statistics, groups, 3]."""
+    ratios = ratios_of(accuracy)
+    ratio_slopes = (GAIN - np.outer(ratios, ROOM)) / np.maximum(accuracy @ ROOM, ROUNDING)[:, None]
+    found = [
+        *mean_and_spread(accuracy @ SEMI, np.tile(SEMI, (len(own), 1)), own),
+        *mean_and_spread(ratios, ratio_slopes, own & ~np.isnan(ratios)),
+    ]
+    return np.array([value for value, _ in found]), np.array([slopes for _, slopes in found])
 
 
-def redraw(answers: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """The means of bootstrap samples of the first axis: [examples, ...] to [draws, ...]."""
-    size = len(answers)
-    return np.tensordot(random.multinomial(size, np.full(size, 1 / size), DRAWS) / size, answers, 1)
-
-
-def rooms_of(accuracies: np.ndarray) -> np.ndarray:
-    """Ideal less baseline: [..., models, groups] to [..., groups]."""
-    return accuracies[..., 2, :] - accuracies[..., 0, :]
-
-
-def statistics_of(accuracies: np.ndarray) -> np.ndarray:
-    """Map [..., models, groups] to [..., statistics]."""
-    baseline, semi, _ = np.moveaxis(accuracies, -2, 0)
-    ratios = (semi - baseline) / np.ma.masked_less_equal(rooms_of(accuracies), ROUNDING)
-    of_ratios = [np.ma.filled(each, np.nan) for each in (ratios.mean(-1), ratios.std(-1, ddof=1))]
-    return np.stack([semi.mean(-1), semi.std(-1, ddof=1), *of_ratios], axis=-1)
+def mean_and_spread(
+    values: np.ndarray, slopes: np.ndarray, own: np.ndarray
+) -> list[tuple[float, np.ndarray]]:
+    """The mean and the sample standard deviation of some values, each with its slopes."""
+    count, slopes = own.sum(), np.where(own[:, None], slopes, 0)
+    mean = values[own].mean() if count else np.nan
+    spread = values[own].std(ddof=1) if count > 1 else np.nan
+    pull = np.nan_to_num((values - mean) / max((count - 1) * spread, ROUNDING))
+    return [(mean, slopes / max(count, 1)), (spread, slopes * pull[:, None])]

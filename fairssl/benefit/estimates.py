@@ -16,18 +16,21 @@ Where rows come in clusters, such as one person's, it is the clusters that are d
 two weighted sums, and its noise is that of the ratio's linear approximation (the delta method).
 """
 
-from dataclasses import dataclass, fields, replace
-from typing import NamedTuple
+import math
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import coo_array
 
 from fairssl.benefit.metrics import ACCURACY, Metric
-from fairssl.codes import combine, count_distinct, owners, renumber, sums_of_products
+from fairssl.codes import combine, count_distinct, flattened, owners, renumber, sums_of_products
 
 ROUNDING = 1e-12  # equal accuracies can differ by this much once they are averaged
 
 # Weights on the accuracies of (baseline, semi, ideal).
 BASELINE = np.array([1.0, 0.0, 0.0])
+SEMI = np.array([0.0, 1.0, 0.0])
 GAIN = np.array([-1.0, 1.0, 0.0])
 ROOM = np.array([-1.0, 0.0, 1.0])
 
@@ -53,7 +56,13 @@ class Estimates:
     one_run: np.ndarray  # [groups, 3, 3], the test noise of a single seed
     units: np.ndarray  # [groups], how many independent draws the examples are worth
     least_margin: np.ndarray  # [groups], which no interval goes below
+    cross_fitted: bool = False  # whether the seeds only deal the same rows into other folds
     links: Links | None = None  # if clusters reach across groups
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """What each group weighs: its size or, if that is unknown, 1."""
+        return np.where(np.isinf(self.n), 1, self.n)
 
     @property
     def seed_part(self) -> np.ndarray:
@@ -75,9 +84,17 @@ class Estimates:
         """Which groups can have no interval, for either of those reasons."""
         return self.unknown_noise | self.in_one_seed
 
+    def of_these_runs(self) -> "Estimates":
+        """Hold the trained models fixed, so that only the test is drawn afresh."""
+        if self.scatter.shape[1] == 1 or self.cross_fitted:  # whose runs are not what will ship
+            return self
+        noise = self.example_part + (self.one_run - self.example_part) / self.seeds[:, None, None]
+        none = np.zeros_like(self.scatter[:, :1])
+        return replace(self, seeds=self.seeds**0, scatter=none, example_part=noise, one_run=noise)
+
     def only(self, groups: np.ndarray) -> "Estimates":
         """Keep the groups that a mask picks."""
-        kept = Estimates(*(getattr(self, field.name)[groups] for field in fields(self)[:-1]))
+        kept = replace(self, **rows_of(self, groups))
         if self.links is None:
             return kept
         group, cluster, influence = (each[groups[self.links.group]] for each in self.links[:3])
@@ -85,42 +102,122 @@ class Estimates:
         return replace(kept, links=links)
 
 
-def from_outcomes(
-    outcome: np.ndarray,
-    group: np.ndarray,
-    seed: np.ndarray,
-    example: np.ndarray | None,
-    cluster: np.ndarray | None = None,
-    metric: Metric = ACCURACY,
-    weight: np.ndarray | None = None,
-    label: np.ndarray | None = None,
-    models: int = 3,
-) -> Estimates:
-    """Summarise predictions.
+@dataclass(frozen=True)
+class Answers:
+    """The predictions of one experiment. Each array has an entry for each row.
 
-    Parameters
+    Attributes
     ----------
     outcome
-        For each row of the table, its row in the tables of the `metric`.
-    group, seed
-        Codes from 0 up, with none unused.
+        What the models did, as a row of the tables of the `metric`.
+    label, group, seed
+        Codes from 0 up.
     example
-        Codes from 0 up. Rows with one code are one example of one group. Without
-        them, the example part is taken to be as large as it can be.
+        Rows with one code are one example of one group. Without them, the
+        example part is taken to be as large as it can be.
     cluster
-        Codes from 0 up, in place of those. Rows with one code may err together.
-    weight, label
-        Each row's survey weight, above 0, and the code of its class.
+        Codes in place of those. Rows with one code may err together, also across groups.
+    weight
+        Survey weights.
+    count
+        How many equal rows each stands for, if not one.
     models
         2 if there is no ideal model, whose figures are then 0.
     """
+
+    outcome: np.ndarray
+    label: np.ndarray
+    group: np.ndarray
+    seed: np.ndarray
+    example: np.ndarray | None = None
+    cluster: np.ndarray | None = None
+    weight: np.ndarray | None = None
+    count: np.ndarray | None = None
+    metric: Metric = ACCURACY
+    models: int = 3
+    cross_fitted: bool = False
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether every row counts, and counts the same."""
+        return self.metric is ACCURACY and self.weight is None
+
+    def only(self, rows: np.ndarray) -> "Answers":
+        """Keep some rows."""
+        return replace(self, **rows_of(self, rows))
+
+    def tallied(self) -> "Answers":
+        """Where nothing links or weighs the rows, count equal ones once. All else is then fast."""
+        if any(each is not None for each in (self.example, self.cluster, self.weight)):
+            return self
+        shape = [int(each.max()) + 1 for each in (self.seed, self.group, self.label, self.outcome)]
+        if math.prod(shape) > len(self.outcome):
+            return self
+        kinds = combine(combine(combine(self.seed, self.group), self.label), self.outcome)
+        occur = np.flatnonzero(count := np.bincount(kinds))
+        seed, group, label, outcome = np.unravel_index(occur, shape)
+        return replace(
+            self, seed=seed, group=group, label=label, outcome=outcome, count=count[occur]
+        )
+
+    def measurable(self) -> np.ndarray:
+        """Mark the rows that have weight, in the runs where every model has a denominator."""
+        weighty = np.ones(len(self.group), dtype=bool) if self.weight is None else self.weight > 0
+        run = combine(self.group, self.seed)
+        counted = self.metric.counted[self.outcome, : self.models].T & weighty
+        return weighty & np.all([np.bincount(run, each) > 0 for each in counted], axis=0)[run]
+
+    def estimate(self) -> tuple[Estimates | None, np.ndarray]:
+        """Estimate the metric in the groups where it is defined, and list those."""
+        own = self if self.is_plain else self.only(self.measurable())
+        if not len(own.group):
+            return None, own.group
+        group, measured = renumber(own.group)
+        estimates = from_answers(replace(own, group=group, seed=renumber(own.seed)[0]))
+        if self.cross_fitted:
+            # Each row also trains the other folds' models, so new folds bring no new evidence.
+            estimates = replace(estimates, example_part=estimates.one_run, cross_fitted=True)
+        return estimates, measured
+
+    def pooled(self) -> Estimates | None:
+        """Estimate the metric with all rows in one group."""
+        if not len(self.group):
+            return None
+        return replace(self, group=np.zeros_like(self.group)).estimate()[0]
+
+    def sizes(self) -> np.ndarray:
+        """Each group's rows in a seed, and how many the baseline's metric counts: [2, groups]."""
+        run, count = combine(self.group, self.seed), 1 if self.count is None else self.count
+        seeds = np.bincount(owners(run, self.group), np.bincount(run) > 0)
+        counted = np.bincount(self.group, count * self.metric.counted[self.outcome, 0])
+        return np.array([np.bincount(self.group, self.count), counted]) / seeds
+
+
+def rows_of(arrays: Estimates | Answers, rows: np.ndarray) -> dict[str, Any]:
+    """Take some rows from each of an object's arrays."""
+    return {name: each[rows] for name, each in vars(arrays).items() if isinstance(each, np.ndarray)}
+
+
+def from_answers(answers: Answers) -> Estimates:
+    """Summarise predictions, in which no code of a group or a seed is unused and no weight is 0.
+
+    With one seed and plain accuracy, this comes to the textbook's formula: the accuracies are
+    means of 0s and 1s, and their covariance is the sample's, over its size.
+    """
+    outcome, group, seed, example = answers.outcome, answers.group, answers.seed, answers.example
+    cluster, weight, metric, models = (
+        answers.cluster,
+        answers.weight,
+        answers.metric,
+        answers.models,
+    )
     shape = (group.max() + 1, seed.max() + 1)
     # A run is one group under one seed. A cell is a run or, for a mean over classes, a class of it.
-    cell, run_of = group * shape[1] + seed, np.arange(np.prod(shape))
-    if metric.by_class and label is not None:
-        run, cell = cell, renumber(combine(cell, label))[0]
+    cell, run_of = flattened(group, seed, shape[1]), np.arange(np.prod(shape))
+    if metric.by_class:
+        run, cell = cell, renumber(combine(cell, answers.label))[0]
         run_of = owners(cell, run)
-    place = cell * len(metric.counted) + outcome
+    place = flattened(cell, outcome, len(metric.counted))
 
     def tally(weights: np.ndarray | None) -> np.ndarray:  # [cells, outcomes]
         totals = np.bincount(place, weights, len(run_of) * len(metric.counted))
@@ -130,7 +227,7 @@ def from_outcomes(
         np.add.at(totals := np.zeros((np.prod(shape), *values.shape[1:])), run_of, values)
         return totals.reshape(*shape, *values.shape[1:])
 
-    counts = tally(None)
+    counts = tally(answers.count)
     mass, squares = (counts, counts) if weight is None else (tally(weight), tally(weight**2))
     sizes, cells = by_run(counts.sum(axis=1)), by_run(counts.sum(axis=1) > 0)
     counted = metric.counted & (np.arange(3) < models)
@@ -177,7 +274,7 @@ def from_outcomes(
         return estimates
 
     whole = np.bincount(cluster, weight)
-    added = np.column_stack(totals_of(influence, place, pairs, weight)) / seeds[group_of, 0]
+    added = totals_of(influence, place, pairs, weight).T / seeds[group_of, 0]
     links = Links(group_of, owners(pairs, cluster), added, whole.sum() ** 2 / np.sum(whole**2.0))
     return replace(estimates, links=links)
 
@@ -239,10 +336,11 @@ def average_seeds(
 
 def totals_of(
     influence: np.ndarray, place: np.ndarray, codes: np.ndarray, weight: np.ndarray | None
-) -> list[np.ndarray]:
-    """Add up the influence of the rows that have each code, for each of the three models."""
-    by_row = (influence[..., model].ravel()[place] for model in range(3))
-    return [np.bincount(codes, each if weight is None else each * weight) for each in by_row]
+) -> np.ndarray:
+    """Add up the influence of the rows that have each code: [3, codes]."""
+    table = influence.reshape(-1, 3)  # [places, 3]
+    weight = np.ones(len(codes)) if weight is None else weight
+    return (coo_array((weight, (codes, place)), shape=(codes.max() + 1, len(table))) @ table).T
 
 
 def squared_totals(

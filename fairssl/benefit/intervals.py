@@ -5,8 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtri, stdtr, stdtrit
 
-from fairssl.benefit.estimates import ROUNDING, Estimates, variance_of, without_negative_variance
-from fairssl.reporting import CONFIDENCE
+from fairssl.benefit import CONFIDENCE
+from fairssl.benefit.estimates import (
+    GAIN,
+    ROUNDING,
+    Estimates,
+    variance_of,
+    without_negative_variance,
+)
 
 MANY = 1e9  # degrees of freedom that stand for infinitely many
 
@@ -41,10 +47,12 @@ def across_groups(estimates: Estimates, *weights: np.ndarray) -> Means:
     rows = np.stack(weights, axis=1)  # [groups, k, 3]
     # Summing within each seed first keeps the way that a seed moves groups together.
     scatter = np.einsum("gki,gsi->ks", rows, estimates.scatter)
-    example_part = (rows @ estimates.example_part @ rows.transpose(0, 2, 1)).sum(axis=0)[None]
-    units = estimates.units.sum(keepdims=True)
-    if (links := estimates.links) is not None:
-        # A cluster with rows in several groups moves them together too.
+    links, units = estimates.links, estimates.units.sum(keepdims=True)
+    # What links groups is measured on these runs, so each group's own noise must be too.
+    own = estimates if links is None else estimates.of_these_runs()
+    example_part = (rows @ own.example_part @ rows.transpose(0, 2, 1)).sum(axis=0)[None]
+    if links is not None:
+        # A cluster with rows in several groups moves them together.
         parts = np.einsum("pki,pi->kp", rows[links.group], links.influence)
         totals = np.array([np.bincount(links.cluster, each) for each in parts])
         example_part = without_negative_variance(example_part + totals @ totals.T - parts @ parts.T)
@@ -56,6 +64,24 @@ def across_groups(estimates: Estimates, *weights: np.ndarray) -> Means:
         estimates.seeds.max(keepdims=True),
         units,
         estimates.least_margin.min(keepdims=True) if np.isinf(units) else 3 / units,
+    )
+
+
+def together(estimates: Estimates) -> Estimates:
+    """Join all groups into one, by their sizes. Groups of unknown size count equally."""
+    shares = estimates.sizes / estimates.sizes.sum()
+    means = across_groups(estimates, *(np.outer(shares, model) for model in np.eye(3)))
+    one_run = np.tensordot(shares**2, estimates.one_run, 1)[None]
+    return Estimates(
+        n=estimates.n.sum(keepdims=True),
+        seeds=means.seeds,
+        accuracy=means.value,
+        scatter=np.tensordot(shares, estimates.scatter, 1)[None],
+        example_part=means.example_part,
+        one_run=one_run if estimates.links is None else means.example_part,
+        units=means.units,
+        least_margin=means.least_margin,
+        cross_fitted=estimates.cross_fitted,
     )
 
 
@@ -89,6 +115,13 @@ def mean_interval(means: Means) -> tuple[np.ndarray, np.ndarray]:
     squared = squared_margin(means, np.ones(1))[:, 0, 0]
     margin = np.sqrt(np.maximum(squared, means.least_margin**2))
     return means.value[:, 0] - margin, means.value[:, 0] + margin
+
+
+def gain_interval(estimates: Estimates) -> tuple[np.ndarray, np.ndarray]:
+    """The two ends for each group's gain. They are NaN where nothing shows the noise."""
+    ends = np.clip(mean_interval(within_groups(estimates, GAIN)), -1, 1)
+    low, high = np.where(estimates.unjudged, np.nan, ends)
+    return low, high
 
 
 def p_value_below_zero(means: Means) -> np.ndarray:

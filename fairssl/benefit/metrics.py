@@ -10,9 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from fairssl.errors import unknown_name
-from fairssl.tables.cells import spelling
-
 # What each outcome says of each model: [outcomes, 3].
 RIGHT = np.arange(8)[:, None] >> np.arange(3) & 1 == 1
 SELECTED = np.tile(RIGHT, (2, 1))
@@ -28,7 +25,7 @@ class Metric:
     counted, good
         For each outcome and model, whether the row counts, and whether the model did well.
     among, harm
-        Who counts, and what a loss is to them.
+        What counts, and what a loss is there.
     by_class
         Measure each true class, and take their plain mean.
     lower_is_better
@@ -50,7 +47,7 @@ class Metric:
 
     @property
     def counts_heads(self) -> bool:
-        """Whether both models are judged on the same people, each of whom counts the same."""
+        """Whether both models are judged on the same examples, each of which counts the same."""
         return not self.by_class and bool((self.counted[:, 0] == self.counted[:, 1]).all())
 
     def reported(self, share: Any) -> Any:
@@ -59,32 +56,25 @@ class Metric:
 
 
 WRONG = "more wrong answers"
-ACCURACY = Metric("accuracy", np.ones_like(RIGHT), RIGHT, "people", WRONG)
+ACCURACY = Metric("accuracy", np.ones_like(RIGHT), RIGHT, "examples", WRONG)
 METRICS = {
     "accuracy": ACCURACY,
-    "recall": Metric("recall", POSITIVE, SELECTED, "people who should be selected", "more misses"),
+    "recall": Metric(
+        "recall", POSITIVE, SELECTED, "examples that should be selected", "more misses"
+    ),
     "false_positive_rate": Metric(
         "false positive rate",
         ~POSITIVE,
         ~SELECTED,
-        "people who should not be selected",
+        "examples that should not be selected",
         "more false alarms",
         lower_is_better=True,
     ),
-    "precision": Metric("precision", SELECTED, POSITIVE, "people selected", WRONG),
+    "precision": Metric("precision", SELECTED, POSITIVE, "examples selected", WRONG),
     "selection_rate": Metric(
-        "selection rate", np.ones_like(SELECTED), SELECTED, "people", "fewer selected"
+        "selection rate", np.ones_like(SELECTED), SELECTED, "examples", "fewer selected"
     ),
     "balanced_accuracy": Metric(
-        "balanced accuracy", ACCURACY.counted, RIGHT, "people of each class", WRONG, by_class=True
+        "balanced accuracy", ACCURACY.counted, RIGHT, "examples of each class", WRONG, by_class=True
     ),
 }
-ALSO = {"fpr": "false_positive_rate", "tpr": "recall", "true_positive_rate": "recall"}
-
-
-def metric_named(name: object) -> Metric:
-    """Look a metric up, in any letter case and with spaces, hyphens or underscores."""
-    key = ALSO.get(spelling(name), spelling(name))
-    if key not in METRICS:
-        raise unknown_name("metric", name, METRICS)
-    return METRICS[key]

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import betainc, fdtrc
 
+from fairssl.benefit import CONFIDENCE
 from fairssl.benefit.estimates import (
     BASELINE,
     GAIN,
@@ -24,7 +25,6 @@ from fairssl.benefit.intervals import (
     p_value_below_zero,
     within_groups,
 )
-from fairssl.reporting import CONFIDENCE
 
 # Among a hundred unchanged groups, some always seem to lose. So the groups share one
 # chance of a false alarm, and their classes share another: 5% for the two together.
@@ -149,7 +149,7 @@ def clearly_below_zero(
     p_values = np.maximum(p_value_below_zero(means), sign_test(means))
     p_values[unclear] = 1
     order = np.argsort(p_values)
-    limits = FALSE_ALARM / ((tests or len(order)) - np.arange(len(order)))
+    limits = FALSE_ALARM / np.maximum((tests or len(order)) - np.arange(len(order)), 1)
     clear = np.empty(len(order), dtype=bool)
     clear[order] = np.logical_and.accumulate(p_values[order] <= limits)
     return clear
@@ -170,13 +170,14 @@ def sign_test(means: Means) -> np.ndarray:
     return np.where(counted, betainc(np.maximum(losses, ROUNDING), wins + 1, 0.5), 0)
 
 
-def clearly_behind(estimates: Estimates, sizes: np.ndarray) -> np.ndarray:
+def clearly_behind(estimates: Estimates) -> np.ndarray:
     """Mark the groups whose ratio is clearly below that of all the groups together."""
-    pooled = (sizes @ estimates.accuracy @ GAIN) / (sizes @ estimates.accuracy @ ROOM)
+    totals = estimates.sizes @ estimates.accuracy
+    pooled = (totals @ GAIN) / (totals @ ROOM)
     return clearly_below_zero(estimates, GAIN - pooled * ROOM)
 
 
-def trend(estimates: Estimates, sizes: np.ndarray) -> tuple[float, float, float]:
+def trend(estimates: Estimates) -> tuple[float, float, float]:
     """Fit a line through the groups' ratios, and return its slope with its interval.
 
     A group weighs ``size * room``: the examples that labels would win for it.
@@ -186,6 +187,7 @@ def trend(estimates: Estimates, sizes: np.ndarray) -> tuple[float, float, float]
     That covers the noise in these groups, not the choice of groups.
     """
     baseline, gain, room = (estimates.accuracy @ each for each in (BASELINE, GAIN, ROOM))
+    sizes = estimates.sizes
     total = sizes @ room
     share = sizes * room / total
     offset = baseline - share @ baseline

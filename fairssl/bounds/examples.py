@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from scipy.special import expit, ndtr
 
 from fairssl.bounds.theorems import label_noise
+from fairssl.inputs.bounds import checked
 
 LINES = np.radians(np.arange(-180, 180))  # the finite class: one line for each degree
 TEACHERS = 200  # the angles over which a sum stands in for an integral
@@ -59,12 +60,12 @@ class Problem:
     @property
     def total_variation(self) -> float:
         """The mean distance between the distributions of the true and the noisy label."""
-        return float(self.mass @ label_noise(self.labels, self.noisy_labels)[0])
+        return float(self.mass @ checked(label_noise)(self.labels, self.noisy_labels)[0])
 
     @property
     def label_error(self) -> float:
         """The chance that the two labels differ."""
-        return float(self.mass @ label_noise(self.labels, self.noisy_labels)[1])
+        return float(self.mass @ checked(label_noise)(self.labels, self.noisy_labels)[1])
 
 
 def blend(labels: np.ndarray, pseudo_labels: np.ndarray, labeled_share: float) -> np.ndarray:

@@ -1,17 +1,15 @@
 """The results of Zhu, Luo and Liu (2022) as they state them, and then bounds that hold.
 
-The chapter "Where the bounds break" proves each repair.
+The chapter "Where the bounds break" proves each repair. These take arrays of one shape, and
+`fairssl.bounds` has the same functions with their arguments checked.
 """
 
+import math
 import warnings
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from fairssl.bounds.arguments import ROUNDING, as_floats, checked, plain, require_more
-from fairssl.errors import InputError
-
-Numbers = float | np.ndarray
+ROUNDING = 1e-6  # how far a sum of single-precision probabilities can stray
 
 
 def epsilon(n: np.ndarray, delta: np.ndarray) -> np.ndarray:
@@ -19,7 +17,12 @@ def epsilon(n: np.ndarray, delta: np.ndarray) -> np.ndarray:
     return np.sqrt(2 * np.log(4 / delta) / n)
 
 
-def hoeffding_margin(n: ArrayLike, delta: ArrayLike) -> Numbers:
+def log(size: np.ndarray | int) -> np.ndarray | float:
+    """A class can have more members than any float, such as 2**10_000."""
+    return math.log(size) if isinstance(size, int) else np.log(size)
+
+
+def hoeffding_margin(n: np.ndarray, delta: np.ndarray) -> np.ndarray:
     r"""Hoeffding's step, as published. It holds for a classifier fixed beforehand.
 
     .. math:: |\hat R(f) - R(f)| \le \sqrt{\ln(2/\delta) / (2n)}
@@ -36,11 +39,10 @@ def hoeffding_margin(n: ArrayLike, delta: ArrayLike) -> Numbers:
     float or ndarray
         How far the measured error can be from the risk, on either side.
     """
-    n, delta = checked(n=n, delta=delta)
-    return plain(np.sqrt(np.log(2 / delta) / (2 * n)))
+    return np.sqrt(np.log(2 / delta) / (2 * n))
 
 
-def supervised_bound(n: ArrayLike, delta: ArrayLike, bayes_error: ArrayLike) -> Numbers:
+def supervised_bound(n: np.ndarray, delta: np.ndarray, bayes_error: np.ndarray) -> np.ndarray:
     r"""Theorem 1, as published. It can fail, and `finite_class_bound` repairs it.
 
     .. math:: R(\hat f) \le R^* + \sqrt{2 \ln(4/\delta) / n}
@@ -59,13 +61,12 @@ def supervised_bound(n: ArrayLike, delta: ArrayLike, bayes_error: ArrayLike) -> 
     float or ndarray
         The claimed limit on the risk of a classifier with the least training error.
     """
-    n, delta, bayes_error = checked(n=n, delta=delta, bayes_error=bayes_error)
-    return plain(bayes_error + epsilon(n, delta))
+    return bayes_error + epsilon(n, delta)
 
 
 def published_risk_gap_bounds(
-    total_variation: ArrayLike, label_error: ArrayLike, noisy_accuracy: ArrayLike
-) -> tuple[Numbers, Numbers]:
+    total_variation: np.ndarray, label_error: np.ndarray, noisy_accuracy: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     r"""Lemma 1, as published. Its lower half can fail, and `risk_gap_bounds` repairs it.
 
     .. math:: (2 \tilde A - 1)\, \bar e \le R(f) - \tilde R(f) \le \bar\eta
@@ -80,13 +81,10 @@ def published_risk_gap_bounds(
     lower, upper : float or ndarray
         The claimed limits. The lower one can exceed the upper one.
     """
-    total_variation, label_error, noisy_accuracy = checked(
-        total_variation=total_variation, label_error=label_error, noisy_accuracy=noisy_accuracy
-    )
-    return plain((2 * noisy_accuracy - 1) * label_error), plain(total_variation)
+    return (2 * noisy_accuracy - 1) * label_error, total_variation
 
 
-def label_noise(labels: ArrayLike, noisy_labels: ArrayLike) -> tuple[Numbers, Numbers]:
+def label_noise(labels: np.ndarray, noisy_labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     r"""Lemma 2's two measures of noise, as published. They agree if either label is certain.
 
     .. math:: \eta = \tfrac12 \sum_k |\tilde p_k - p_k|, \qquad e = 1 - \sum_k \tilde p_k\, p_k
@@ -103,20 +101,12 @@ def label_noise(labels: ArrayLike, noisy_labels: ArrayLike) -> tuple[Numbers, Nu
         One of each for every input. Their means over the inputs are the
         arguments of the same names in the other functions.
     """
-    labels = as_floats(labels, "labels", kinds="biuf")  # one-hot rows are often True and False
-    noisy_labels = as_floats(noisy_labels, "noisy_labels", kinds="biuf")
-    if labels.ndim != noisy_labels.ndim:  # the class numbers [0, 1] would pass for one row
-        raise InputError(
-            f"`labels` has the shape {labels.shape} and `noisy_labels` {noisy_labels.shape}. Both "
-            "need a row for each input. Turn class numbers into rows with np.eye(classes)[numbers]."
-        )
-    labels, noisy_labels = checked(labels=labels, noisy_labels=noisy_labels)
     total_variation = np.abs(noisy_labels - labels).sum(axis=-1) / 2
     label_error = 1 - (noisy_labels * labels).sum(axis=-1)
-    return plain(total_variation.clip(0, 1)), plain(label_error.clip(0, 1))  # against rounding
+    return total_variation.clip(0, 1), label_error.clip(0, 1)  # against rounding
 
 
-def noisy_risk_bound(n: ArrayLike, delta: ArrayLike, noisy_bayes_error: ArrayLike) -> Numbers:
+def noisy_risk_bound(n: np.ndarray, delta: np.ndarray, noisy_bayes_error: np.ndarray) -> np.ndarray:
     r"""Lemma 3, as published: Theorem 1 for noisy labels. It can fail in the same way.
 
     .. math:: \tilde R(\hat f_S) \le \tilde R^* + \sqrt{2 \ln(4/\delta) / n}
@@ -135,13 +125,12 @@ def noisy_risk_bound(n: ArrayLike, delta: ArrayLike, noisy_bayes_error: ArrayLik
     float or ndarray
         The claimed limit on the student's risk against the noisy labels.
     """
-    n, delta, noisy_bayes_error = checked(n=n, delta=delta, noisy_bayes_error=noisy_bayes_error)
-    return plain(noisy_bayes_error + epsilon(n, delta))
+    return noisy_bayes_error + epsilon(n, delta)
 
 
 def semi_supervised_bound(
-    total_variation: ArrayLike, n: ArrayLike, delta: ArrayLike, noisy_bayes_error: ArrayLike
-) -> Numbers:
+    total_variation: np.ndarray, n: np.ndarray, delta: np.ndarray, noisy_bayes_error: np.ndarray
+) -> np.ndarray:
     r"""Theorem 2, as published. It can fail, and `student_bound` repairs it.
 
     .. math:: R(\hat f_S) \le \bar\eta + \tilde R^* + \sqrt{2 \ln(4/\delta) / n}
@@ -159,15 +148,12 @@ def semi_supervised_bound(
     float or ndarray
         The claimed limit on the student's risk.
     """
-    total_variation, n, delta, noisy_bayes_error = checked(
-        total_variation=total_variation, n=n, delta=delta, noisy_bayes_error=noisy_bayes_error
-    )
-    return plain(total_variation + noisy_bayes_error + epsilon(n, delta))
+    return total_variation + noisy_bayes_error + epsilon(n, delta)
 
 
 def benefit_ratio_proxy(
-    total_variation: ArrayLike, n: ArrayLike, n_labeled: ArrayLike, delta: ArrayLike
-) -> Numbers:
+    total_variation: np.ndarray, n: np.ndarray, n_labeled: np.ndarray, delta: np.ndarray
+) -> np.ndarray:
     r"""Corollary 1, as published. It is a heuristic, and bounds no benefit ratio.
 
     .. math:: 1 - \frac{\bar\eta}{\sqrt{2 \ln(4/\delta) / N_L} - \sqrt{2 \ln(4/\delta) / N}}
@@ -186,16 +172,12 @@ def benefit_ratio_proxy(
     float or ndarray
         The proxy, which is at most 1.
     """
-    total_variation, n, n_labeled, delta = checked(
-        total_variation=total_variation, n=n, n_labeled=n_labeled, delta=delta
-    )
-    require_more(n > n_labeled, n, n_labeled, "above")
-    return plain(1 - total_variation / (epsilon(n_labeled, delta) - epsilon(n, delta)))
+    return 1 - total_variation / (epsilon(n_labeled, delta) - epsilon(n, delta))
 
 
 def finite_class_bound(
-    n: ArrayLike, delta: ArrayLike, best_error: ArrayLike, n_classifiers: ArrayLike
-) -> Numbers:
+    n: np.ndarray, delta: np.ndarray, best_error: np.ndarray, n_classifiers: np.ndarray
+) -> np.ndarray:
     r"""Theorem 1, repaired for a finite class of classifiers that is fixed beforehand.
 
     .. math:: R(\hat f) \le \min_{f \in F} R(f) + \sqrt{2 \ln(2|F|/\delta) / n}
@@ -216,15 +198,12 @@ def finite_class_bound(
     float or ndarray
         A limit on the risk of any member with the least training error.
     """
-    n, delta, best_error, log_classifiers = checked(
-        n=n, delta=delta, best_error=best_error, n_classifiers=n_classifiers
-    )
-    return plain(best_error + np.sqrt(2 * (log_classifiers + np.log(2 / delta)) / n))
+    return best_error + np.sqrt(2 * (log(n_classifiers) + np.log(2 / delta)) / n)
 
 
 def vc_bound(
-    n: ArrayLike, delta: ArrayLike, best_error: ArrayLike, vc_dimension: ArrayLike
-) -> Numbers:
+    n: np.ndarray, delta: np.ndarray, best_error: np.ndarray, vc_dimension: np.ndarray
+) -> np.ndarray:
     r"""Theorem 1, repaired for two labels and a fixed class of finite VC dimension.
 
     .. math::
@@ -243,14 +222,11 @@ def vc_bound(
     float or ndarray
         A limit on the risk of any member with the least training error.
     """
-    n, delta, best_error, vc_dimension = checked(
-        n=n, delta=delta, best_error=best_error, vc_dimension=vc_dimension
-    )
     log_patterns = vc_dimension * np.log(2 * n + 1)
-    return plain(best_error + np.sqrt(32 * (log_patterns + np.log(4 / delta)) / n))
+    return best_error + np.sqrt(32 * (log_patterns + np.log(4 / delta)) / n)
 
 
-def held_out_bound(n: ArrayLike, delta: ArrayLike, measured_error: ArrayLike) -> Numbers:
+def held_out_bound(n: np.ndarray, delta: np.ndarray, measured_error: np.ndarray) -> np.ndarray:
     r"""Theorem 1, repaired for any classifier by measuring it on examples that it never saw.
 
     .. math:: R(f) \le \hat R(f) + \sqrt{\ln(1/\delta) / (2n)}
@@ -271,13 +247,12 @@ def held_out_bound(n: ArrayLike, delta: ArrayLike, measured_error: ArrayLike) ->
     float or ndarray
         A limit on the classifier's risk.
     """
-    n, delta, measured_error = checked(n=n, delta=delta, measured_error=measured_error)
-    return plain(measured_error + np.sqrt(np.log(1 / delta) / (2 * n)))
+    return measured_error + np.sqrt(np.log(1 / delta) / (2 * n))
 
 
 def risk_gap_bounds(
-    total_variation: ArrayLike, label_error: ArrayLike, noisy_accuracy: ArrayLike
-) -> tuple[Numbers, Numbers]:
+    total_variation: np.ndarray, label_error: np.ndarray, noisy_accuracy: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     r"""Lemma 1, repaired. It holds for every classifier, with certainty.
 
     .. math::
@@ -305,27 +280,24 @@ def risk_gap_bounds(
     UserWarning
         If the limits cross, since no problem then has all three values.
     """
-    total_variation, label_error, noisy_accuracy = checked(
-        total_variation=total_variation, label_error=label_error, noisy_accuracy=noisy_accuracy
-    )
     lower = np.maximum(-total_variation, label_error - 2 * (1 - noisy_accuracy))
     if (lower > total_variation + ROUNDING).any():
         warnings.warn(
             "The lower bound exceeds the upper, so no problem has these values: `label_error` "
             "cannot exceed `total_variation` + 2 * (1 - `noisy_accuracy`).",
-            stacklevel=2,
+            stacklevel=3,
         )
-    return plain(lower), plain(total_variation)
+    return lower, total_variation
 
 
 def student_bound(
-    total_variation: ArrayLike,
-    n: ArrayLike,
-    n_labeled: ArrayLike,
-    delta: ArrayLike,
-    best_noisy_error: ArrayLike,
-    n_classifiers: ArrayLike,
-) -> Numbers:
+    total_variation: np.ndarray,
+    n: np.ndarray,
+    n_labeled: np.ndarray,
+    delta: np.ndarray,
+    best_noisy_error: np.ndarray,
+    n_classifiers: np.ndarray,
+) -> np.ndarray:
     r"""Lemma 3 and Theorem 2, repaired for a student from a fixed finite class.
 
     .. math::
@@ -354,15 +326,6 @@ def student_bound(
         A limit on the risk of any member with the least training error on all
         the examples together.
     """
-    total_variation, n, n_labeled, delta, best_noisy_error, log_classifiers = checked(
-        total_variation=total_variation,
-        n=n,
-        n_labeled=n_labeled,
-        delta=delta,
-        best_noisy_error=best_noisy_error,
-        n_classifiers=n_classifiers,
-    )
-    require_more(n >= n_labeled, n, n_labeled, "at least")
     shrinkage = (np.sqrt(n_labeled) + np.sqrt(n - n_labeled)) / n
-    sampling = shrinkage * np.sqrt(2 * (log_classifiers + np.log(4 / delta)))
-    return plain(total_variation + best_noisy_error + sampling)
+    sampling = shrinkage * np.sqrt(2 * (log(n_classifiers) + np.log(4 / delta)))
+    return total_variation + best_noisy_error + sampling

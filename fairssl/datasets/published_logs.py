@@ -13,7 +13,7 @@ COMMIT = "b651c271fdc86ba51700195db165eda6511a1a88"
 ADDRESS = f"https://raw.githubusercontent.com/UCSC-REAL/Disparate-SSL/{COMMIT}"
 CHECKSUMS = Path(__file__).with_suffix(".sha256")
 METHODS = {"mm": "mixmatch", "uda": "uda"}
-MODELS = {"small": "baseline", "ssl": "semi", "full": "ideal"}
+MODEL_OF = {"small": "baseline", "ssl": "semi", "full": "ideal"}
 # One evaluation: the accuracy of each fine class in percent, then their mean.
 LINE = re.compile(r".*accuracy is: \[((?: *\d+\.){100})\], average: [\d.]+\s*")
 
@@ -47,4 +47,4 @@ def read_log(path: Path) -> Log:
         rows.append(row)
     method, model, *rest = path.stem.split("-")
     n_labeled = 0 if model == "full" else int(rest[0])
-    return Log(path.stem, METHODS[method], MODELS[model], n_labeled, np.array(rows, dtype=float))
+    return Log(path.stem, METHODS[method], MODEL_OF[model], n_labeled, np.array(rows, dtype=float))

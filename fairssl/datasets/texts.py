@@ -1,7 +1,6 @@
 """Data sets from texts: in a list, or in any table that the audit reads."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
 from difflib import get_close_matches
@@ -13,16 +12,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.sparse import coo_array
 
-from fairssl.datasets.arrays import divide
+from fairssl.datasets.arrays import divide, with_teacher
 from fairssl.datasets.dataset import Dataset
-from fairssl.datasets.teachers import with_teacher
 from fairssl.errors import InputError, shortened, shown
-from fairssl.tables.arguments import check_order, read_categories
-from fairssl.tables.cells import MISSING, as_class, as_name, folded, spelling
-from fairssl.tables.cleaning import Cells, clean_floats, holds_no_data, merge, without
-from fairssl.tables.copies import FEW
-from fairssl.tables.delimited import Request
-from fairssl.tables.files import read_table
+from fairssl.inputs.arguments import check_order, read_categories
+from fairssl.inputs.cells import MISSING, as_class, as_name, folded, spelling
+from fairssl.inputs.copies import FEW
+from fairssl.inputs.files import Request, read_file
+from fairssl.inputs.quantities import as_decimals
+from fairssl.inputs.tidying import Cells, holds_no_data, meanings, spellings_of, without
 
 NAMES = ["text", "label", "group", "identity", "test", "teacher_label", "paraphrase"]
 PROBABILITY = "teacher_probability_"  # and then a class
@@ -156,7 +154,7 @@ def by_label(
 
 def from_text_file(path: Path, sheet: str | None, encoding: str | None) -> Dataset:
     """Read the columns ``text`` and ``label``, and any others that `from_texts` takes."""
-    table = read_table(path, Request(NAMES, choose_columns), sheet, encoding)
+    table = read_file(path, Request(NAMES, text_columns), sheet, encoding)
     table = table.astype(object).where(table.notna(), "")
     cells = {name: Cells.of(table, name) for name in table}
     table, cells = without(holds_no_data(cells, ["text", "label"]), table, cells)
@@ -166,7 +164,7 @@ def from_text_file(path: Path, sheet: str | None, encoding: str | None) -> Datas
     def wording(name: str) -> pd.Series:
         return table[name].map(lambda cell: " ".join(normalize("NFC", str(cell)).split()))
 
-    def meanings(name: str, key: Callable[[str], Hashable]) -> np.ndarray | None:
+    def names_in(name: str, key: Callable[[str], Hashable]) -> np.ndarray | None:
         return read_names(table[name], cells[name], key) if name in table else None
 
     texts, labels = wording("text"), read_names(table["label"], cells["label"], as_class)
@@ -174,7 +172,7 @@ def from_text_file(path: Path, sheet: str | None, encoding: str | None) -> Datas
         raise InputError(f"The column 'text' of {path} is empty.")
     refuse_doubtful_classes(cells["label"])
     paraphrases = [wording(name) for name in sorted(table) if name.startswith("paraphrase")]
-    test = meanings("test", as_class)
+    test = names_in("test", as_class)
     if test is not None and (wrong := [n for n, each in enumerate(test) if each not in (0, 1)]):
         row = wrong[0]
         raise InputError(
@@ -184,8 +182,8 @@ def from_text_file(path: Path, sheet: str | None, encoding: str | None) -> Datas
     return from_texts(
         texts,
         labels,
-        meanings("group", as_name),
-        identities=meanings("identity", as_name),
+        names_in("group", as_name),
+        identities=names_in("identity", as_name),
         paraphrases=np.stack(paraphrases, axis=1) if paraphrases else None,
         name=path.stem,
         teacher=teacher_columns(table, labels),
@@ -199,11 +197,11 @@ def teacher_columns(table: pd.DataFrame, labels: np.ndarray) -> pd.DataFrame | p
     if not columns:
         return table.get("teacher_label")
     classes = {spelling(f"{PROBABILITY}{each}"): each for each in pd.unique(labels)}
-    numbers = pd.DataFrame({name: clean_floats(table[name]) for name in columns}, table.index)
+    numbers = pd.DataFrame({name: as_decimals(table[name]) for name in columns}, table.index)
     return numbers.rename(columns=classes)
 
 
-def choose_columns(head: pd.DataFrame) -> dict[str, int]:
+def text_columns(head: pd.DataFrame) -> dict[str, int]:
     """Find each known column, whatever its letter case."""
     names = [spelling(name) for name in head.columns]
     for name in ("text", "label"):
@@ -232,14 +230,13 @@ def read_names(column: pd.Series, cells: Cells, key: Callable[[str], Hashable]) 
             f"Row {column.index[empty][0]} has {shown(column[empty].iloc[0])} as its "
             f"{column.name}, so it has no {column.name}. Fill it in, or remove the row."
         )
-    return np.asarray(cells.column(merge({"": cells}, key, [])), dtype=object)
+    return np.asarray(cells.column(meanings([cells], key)), dtype=object)
 
 
 def refuse_doubtful_classes(labels: Cells) -> None:
     """Stop at spellings that may be two classes, and at a lone label that seems a slip."""
-    counts, spellings = labels.counts(), defaultdict(list)
-    for text, _ in counts.most_common():
-        spellings[as_class(text)].append(text)
+    counts = labels.counts()
+    spellings = spellings_of((text for text, _ in counts.most_common()), as_class)
     common = [text for text, count in counts.items() if count > 9]
     for value, (usual, *others) in spellings.items():
         # Nobody tells "Spam" from "spam", or 1 from 1.0. But "a" and "A" can be two letters.

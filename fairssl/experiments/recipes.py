@@ -15,8 +15,8 @@ from fairssl.datasets import BUILT_IN
 from fairssl.datasets.splits import Budget, total
 from fairssl.errors import InputError, check_names, unknown_name
 from fairssl.experiments.summaries import SUMMARIES, SimpleClassifiers, Summary
+from fairssl.inputs.files import decode
 from fairssl.settings import NESTED, RECIPE_FORMAT, Alternative, Strict
-from fairssl.tables.delimited import decode
 
 SHIPPED = Path(__file__).parents[1] / "recipes"
 SCALES = ["quick", "laptop", "gpu", "paper"]

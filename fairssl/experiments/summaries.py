@@ -18,8 +18,8 @@ from fairssl.datasets.cifar import COARSE_OF
 from fairssl.datasets.published_logs import published_logs
 from fairssl.datasets.splits import draw_split
 from fairssl.errors import InputError, check_names
-from fairssl.fact.arguments import read_groups
 from fairssl.fact.tensor import of_rows
+from fairssl.inputs.fact import read_groups
 from fairssl.settings import RECIPE_FORMAT, Count, Fraction, Positive, Strict
 
 ATTRIBUTES = ["sex", "race"]

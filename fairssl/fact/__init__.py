@@ -2,16 +2,17 @@
 
 from typing import TYPE_CHECKING, Any
 
-from fairssl.fact.measuring import gaps
 from fairssl.fact.published import lafop, lafop_frontier, matrix
+from fairssl.fact.solution import Solution
 from fairssl.fact.solving import compatibility, frontier, solve
-from fairssl.fact.tensor import Tensor
+from fairssl.fact.tensor import Tensor, gaps
 
 if TYPE_CHECKING:
     from fairssl.fact.postprocessing import PostProcessor
 
 __all__ = [
     "PostProcessor",
+    "Solution",
     "Tensor",
     "compatibility",
     "frontier",

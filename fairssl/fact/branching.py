@@ -24,9 +24,10 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from fairssl.errors import InputError
+from fairssl.fact.confusion import ERRORS, error_of
 from fairssl.fact.definitions import Rate
-from fairssl.fact.programme import NOISE, Programme
-from fairssl.fact.tensor import ERRORS, Tensor, error_of
+from fairssl.fact.programme import NOISE
+from fairssl.fact.tensor import Tensor, programme_for
 
 PRECISION = 1e-7  # how near the lower bound must come to the error
 PROMISED = 1e-6  # a search that ends further off gives a warning
@@ -68,7 +69,9 @@ class Problem:
                 "Give CG a `tolerance`, or use CA, which compares the same rates between groups."
             )
         self.ratio, self.unit, self.costs = ratio, float(costs.max()), costs / costs.max()
-        self.programme = programme = Programme(tensor, model_specific, min_selection, self.costs)
+        self.programme = programme = programme_for(
+            tensor, model_specific, min_selection, self.costs
+        )
         self.tolerance = 0.0  # as last set
         self.excesses: list[np.ndarray] = []
         self.window_rows: dict[Rate, list[np.ndarray]] = {}
@@ -84,7 +87,7 @@ class Problem:
     def add_linear(self, rate: Rate) -> None:
         """Write each group's rate as a common level plus an excess, which the tolerance caps."""
         programme = self.programme
-        weights = rate.weights(programme.tensor.counts / programme.sizes)
+        weights = rate.weights(programme.people / programme.sizes)
         slopes, offsets = programme.in_rates(weights)
         defined = ~np.isnan(offsets)
         highest = sum(mean.span[1] for mean in rate.means)

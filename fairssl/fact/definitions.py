@@ -13,8 +13,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from fairssl.errors import InputError, shown, unknown_name
-from fairssl.fact.arguments import as_numbers
+from fairssl.errors import InputError, unknown_name
 
 CELLS = ["TP", "FN", "FP", "TN"]
 Names: TypeAlias = str | Sequence[str]
@@ -151,49 +150,32 @@ def short_names(names: Names) -> list[str]:
     spellings = {
         name: short for short, each in DEFINITIONS.items() for name in [short, *each.names]
     }
-    known = {spelling(name): short for name, short in spellings.items()}
+    known = {squeezed(name): short for name, short in spellings.items()}
     listed = re.split("[+,]", names) if isinstance(names, str) else names
     if not np.iterable(listed) or not (listed := list(listed)):
         raise InputError(f"Name at least one definition, from: {', '.join(DEFINITIONS)}.")
     for name in listed:
-        if spelling(name) not in known:
+        if squeezed(name) not in known:
             raise unknown_name("definition", name, spellings)
-    return list(dict.fromkeys(known[spelling(name)] for name in listed))
+    return list(dict.fromkeys(known[squeezed(name)] for name in listed))
 
 
-def spelling(name: object) -> str:
+def squeezed(name: object) -> str:
     """What is left of a name without case, spaces and the choice of s or z."""
     return re.sub(r"[\s_-]", "", str(name).lower()).replace("z", "s")
 
 
-def choose(names: Names, counts: np.ndarray, scores: Pair, weights: Pair) -> Chosen:
-    """Look definitions up, and fill in their parameters."""
+def choose(names: list[str], counts: np.ndarray, scores: Pair, weights: Sequence[float]) -> Chosen:
+    """Look definitions up by their short names, and fill in their parameters."""
     if scores is None:
         # The model's pooled rates. If it never gives one of the labels, that label is sure.
         pooled = counts.sum(axis=0, keepdims=True)
-        v0, v1 = (
+        scores = (
             np.nan_to_num(OMISSION.of(pooled)[0]),
             np.nan_to_num(PRECISION.of(pooled)[0], nan=1),
         )
-    else:
-        v0, v1 = as_pair(scores, "scores")
-        if v0 >= v1:
-            raise InputError(f"`scores` is (v0, v1), with v0 below v1, not {shown(scores)}.")
-    alpha, beta = (0.5, 0.5) if weights is None else as_pair(weights, "weights")
-    if alpha == beta == 0:
-        raise InputError("`weights` cannot both be 0.")
-    parameters = {"v0": v0, "v1": v1, "alpha": alpha, "beta": beta}
-    return {
-        name: [rate.bind(parameters) for rate in DEFINITIONS[name].rates]
-        for name in short_names(names)
-    }
-
-
-def as_pair(values: Any, name: str) -> list[float]:
-    """Check two fractions."""
-    if len(pair := as_numbers(values, name, most=1)) != 2:
-        raise InputError(f"`{name}` must be two numbers, not {len(pair)}.")
-    return pair
+    parameters = dict(zip(["v0", "v1", "alpha", "beta"], [*scores, *weights], strict=True))
+    return {name: [rate.bind(parameters) for rate in DEFINITIONS[name].rates] for name in names}
 
 
 def rates_of(chosen: Chosen) -> list[Rate]:

@@ -15,8 +15,8 @@ from sklearn.utils import _safe_indexing, indexable
 from sklearn.utils.validation import check_is_fitted
 
 from fairssl.errors import InputError, shown, unknown_name
-from fairssl.tables.arguments import as_column, as_count, read_numbers
-from fairssl.tables.copies import copy_keys, deal_folds
+from fairssl.inputs.arguments import as_column, as_count, read_numbers
+from fairssl.inputs.copies import copy_keys, deal_folds
 
 METHODS = ["predict_proba", "decision_function", "predict"]  # the most informative first
 

@@ -13,21 +13,21 @@ from sklearn.utils.validation import check_is_fitted
 
 from fairssl.codes import renumber
 from fairssl.errors import InputError, unknown_name
-from fairssl.fact.arguments import as_bounds, as_costs, read_classes, read_groups, unclear_positive
+from fairssl.fact.confusion import least_ratio
 from fairssl.fact.definitions import EITHER_WAY, Names, Pair, short_names
 from fairssl.fact.estimators import Response, fitted, folds_of, out_of_fold, trained
-from fairssl.fact.measuring import gaps_of, least_ratio
 from fairssl.fact.rules import Coins, chances, rules_for
 from fairssl.fact.solution import by_definition, cautions
 from fairssl.fact.solving import solve
-from fairssl.fact.tensor import Tensor, of_rows
-from fairssl.tables.arguments import (
+from fairssl.fact.tensor import Tensor, gaps_of, of_rows
+from fairssl.inputs.arguments import (
     as_column,
     check_order,
-    evident_positive,
+    positive_class,
     read_numbers,
     read_weights,
 )
+from fairssl.inputs.fact import as_bounds, as_costs, read_classes, read_groups, unclear_positive
 
 OPTIONS = ["min_selection", "scores", "weights", "ratio", "costs"]  # that go to `solve`
 
@@ -212,7 +212,7 @@ class PostProcessor(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     ) -> Tensor:
         """The expected counts on these examples, which involve no random draw."""
         check_is_fitted(self)
-        if self.pos_label is None and evident_positive(self._response.classes) is None:
+        if self.pos_label is None and positive_class(self._response.classes, None) is None:
             raise unclear_positive(self._response.classes)
         return self._tensor(X, y, sensitive_features, sample_weight)
 

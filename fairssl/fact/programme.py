@@ -10,11 +10,9 @@ import highspy
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fairssl.errors import InputError, shown
+from fairssl.fact.confusion import ERRORS, class_totals, from_rates
 from fairssl.fact.definitions import SELECTION
 from fairssl.fact.regions import Region
-from fairssl.fact.tensor import ERRORS, Tensor, class_totals, from_rates, of_labels, perfect
-from fairssl.tables.arguments import as_number
 
 NOISE = 1e-9  # a smaller rate is the solver's rounding
 # By how much a row may be missed, and the method. On the very edge of feasibility HiGHS cannot
@@ -42,24 +40,28 @@ class Programme:
     """
 
     def __init__(
-        self, tensor: Tensor, model_specific: bool, min_selection: float, costs: np.ndarray = ERRORS
+        self,
+        people: np.ndarray,
+        regions: list[Region],
+        min_selection: float,
+        costs: np.ndarray = ERRORS,
     ) -> None:
-        self.tensor = tensor
-        self.sizes = tensor.counts.sum(axis=1, keepdims=True)
-        self.mix = class_totals(tensor.counts) / self.sizes  # (groups, 2)
+        self.people = people  # the counts of any classifier of them, (groups, 4)
+        self.sizes = people.sum(axis=1, keepdims=True)
+        self.mix = class_totals(people) / self.sizes  # (groups, 2)
         self.highs = highspy.Highs()
         for option, value in OPTIONS.items():
             self.highs.setOptionValue(option, value)
 
         self.rates = self.add_columns(self.mix.size, 0, 1).reshape(-1, 2)
         links = self.add_rows(self.rates.reshape(-1, 1), 1.0, 0.0, 0.0).reshape(-1, 2)
-        edges = [np.diff(region.rates, axis=0) for region in regions_of(tensor, model_specific)]
+        edges = [np.diff(region.rates, axis=0) for region in regions]
         rows = np.repeat(links, [len(each) for each in edges], axis=0)
         zeros, ones = np.zeros(len(rows)), np.ones(len(rows))
         self.highs.addCols(len(rows), zeros, zeros, ones, *sparse(rows, -np.concatenate(edges)))
 
         self.set_costs(self.rates.ravel(), self.in_everybody(np.tile(costs, len(edges)))[0])
-        if as_number(min_selection, "min_selection", most=1):
+        if min_selection:
             slopes, offsets = self.in_rates(SELECTION.means[0].values)
             self.add_rows(self.rates, slopes, min_selection - offsets, np.inf)
 
@@ -131,16 +133,7 @@ class Programme:
         """The tensor of a solution: (groups, 4)."""
         rates = unknowns[self.rates]
         rates = np.where(rates < NOISE, 0, np.where(rates > 1 - NOISE, 1, rates))
-        return from_rates(self.tensor, rates)
-
-
-def regions_of(tensor: Tensor, model_specific: bool) -> list[Region]:
-    """The region of each group. Model-agnostic ones are those of a perfect model."""
-    if model_specific not in (True, False):
-        raise InputError(f"`model_specific` must be True or False, not {shown(model_specific)}.")
-    if model_specific:
-        return tensor.regions
-    return of_labels(tensor.groups, perfect(class_totals(tensor.counts))).regions
+        return from_rates(self.people, rates)
 
 
 def sparse(positions: np.ndarray, values: ArrayLike) -> tuple:

@@ -13,14 +13,13 @@ import numpy as np
 import pandas as pd
 
 from fairssl.errors import InputError, unknown_name
-from fairssl.fact.arguments import MOST_POINTS, as_numbers
 from fairssl.fact.branching import NOTHING, Optimum
-from fairssl.fact.definitions import CELLS, Chosen, Names, Pair, Rate, choose, short_names
-from fairssl.fact.programme import Programme
+from fairssl.fact.confusion import ERRORS, error_of
+from fairssl.fact.definitions import CELLS, Chosen, Names, Pair, Rate, short_names
 from fairssl.fact.solution import Solution, smallest_conflict
 from fairssl.fact.solving import columns_of
-from fairssl.fact.tensor import ERRORS, Tensor, check_tensor, error_of
-from fairssl.tables.arguments import as_count, as_number
+from fairssl.fact.tensor import Tensor, chosen_for, programme_for
+from fairssl.inputs.arguments import MOST_POINTS, as_count, as_number, as_numbers
 
 MOST_GROUPS = 20  # there is a form for every pair of them
 SCALES = {"product": np.prod, "minimum": np.min, "none": lambda sizes: 1}
@@ -59,8 +58,7 @@ def matrix(
     pandas.DataFrame
         With a column for each group and cell.
     """
-    check_tensor(tensor)
-    chosen = choose(definitions, tensor.counts, scores, weights)
+    chosen = chosen_for(tensor, definitions, scores, weights)
     rates = [rate for each in chosen.values() for rate in each]
     if len({rate.is_quadratic for rate in rates}) > 1:
         raise InputError("Ask for the linear and the quadratic definitions separately.")
@@ -180,7 +178,7 @@ class Tangents:
 
     def __init__(self, problem: NormProblem, matrix: np.ndarray, unit: float) -> None:
         self.power, count = problem.power, len(matrix)
-        programme = Programme(problem.tensor, problem.model_specific, problem.min_selection)
+        programme = programme_for(problem.tensor, problem.model_specific, problem.min_selection)
         self.programme, self.entries = programme, programme.add_columns(count, -np.inf, np.inf)
         self.heights = programme.add_columns(count, 0, np.inf)
         slopes, offsets = programme.in_everybody(matrix)
@@ -313,10 +311,9 @@ def pose(
     weights: Pair,
 ) -> NormProblem:
     """Check the arguments, and build each definition's rows of A."""
-    check_tensor(tensor)
     if not isinstance(norm, str) or norm not in POWERS:
         raise unknown_name("norm", norm, POWERS)
-    chosen, rows = choose(definitions, tensor.counts, scores, weights), {}
+    chosen, rows = chosen_for(tensor, definitions, scores, weights), {}
     for name, rates in chosen.items():
         if any(rate.is_quadratic for rate in rates):
             raise InputError(f"LAFOP takes linear definitions, and {name} is not. Use `solve`.")

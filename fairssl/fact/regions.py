@@ -73,3 +73,18 @@ def upper_hull(points: np.ndarray) -> np.ndarray:
         if bends.all():
             return kept
         kept = kept[np.r_[True, bends, True]]  # a point that makes no outward bend is no corner
+
+
+def histograms_of(
+    codes: np.ndarray, actual: np.ndarray, scores: np.ndarray, weights: np.ndarray
+) -> tuple[Histogram, ...]:
+    """Count the classes at each distinct score of each group."""
+    order = np.lexsort((-scores, codes))
+    codes, actual, scores, weights = (each[order] for each in (codes, actual, scores, weights))
+    starts = np.flatnonzero(np.r_[True, (codes[1:] != codes[:-1]) | (scores[1:] != scores[:-1])])
+    columns = [
+        scores[starts],
+        *(np.add.reduceat(weights * own, starts) for own in (actual, ~actual)),
+    ]
+    ends = np.flatnonzero(np.diff(codes[starts])) + 1
+    return tuple(map(Histogram, *(np.split(column, ends) for column in columns)))

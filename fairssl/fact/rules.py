@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairssl.fact.arguments import as_random
 from fairssl.fact.definitions import SELECTION
 from fairssl.fact.programme import NOISE
 from fairssl.fact.regions import Region
 from fairssl.fact.tensor import Tensor
-from fairssl.tables.copies import as_rows, hashes
+from fairssl.inputs.arguments import as_random
+from fairssl.inputs.copies import as_rows, hashes
 
 COLUMNS = ["threshold", "inverted", "weight"]
 

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from fairssl.errors import printable
+from fairssl.fact.confusion import ERRORS, error_of, gap, least_ratio
 from fairssl.fact.definitions import SELECTION, Chosen, rates_of
-from fairssl.fact.measuring import gap, least_ratio
-from fairssl.fact.tensor import ERRORS, Tensor, error_of, with_counts
-from fairssl.reporting import listed
+from fairssl.fact.tensor import Tensor, with_counts
+from fairssl.reports.terms import listed
 
 
 @dataclass(frozen=True, eq=False, repr=False)

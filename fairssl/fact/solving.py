@@ -8,16 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fairssl.benefit import CONFIDENCE
 from fairssl.errors import InputError
-from fairssl.fact.arguments import MOST_POINTS, as_bounds, as_costs, as_numbers, as_random
 from fairssl.fact.branching import NOTHING, Halt, Optimum, Problem, find_halt
-from fairssl.fact.definitions import DEFINITIONS, Chosen, Names, Pair, Rate, choose, rates_of
-from fairssl.fact.measuring import gap
+from fairssl.fact.confusion import class_totals, error_of, gap, perfect
+from fairssl.fact.definitions import DEFINITIONS, Chosen, Names, Pair, Rate, rates_of
 from fairssl.fact.regions import Histogram
 from fairssl.fact.solution import Solution, rejected_whole, smallest_conflict
-from fairssl.fact.tensor import Tensor, check_tensor, class_totals, error_of, perfect
-from fairssl.reporting import CONFIDENCE, listed
-from fairssl.tables.arguments import as_count, as_number
+from fairssl.fact.tensor import Tensor, chosen_for
+from fairssl.inputs.arguments import MOST_POINTS, as_count, as_number, as_numbers, as_random
+from fairssl.inputs.fact import as_bounds, as_costs
+from fairssl.reports.terms import listed
 
 RESAMPLES = 20, 10_000  # the fewest and the most
 FEW = 10  # a class with fewer people in a group says little about that group's rate
@@ -88,8 +89,7 @@ def solve(
     without a proof, and ``lower_bound`` is finite. Proofs are in floating point: a rate can
     miss the tolerance by about 1e-9, or more if its denominator is a tiny share of the group.
     """
-    check_tensor(tensor)
-    chosen = choose(definitions, tensor.counts, scores, weights)
+    chosen = chosen_for(tensor, definitions, scores, weights)
     (tolerance, ratio), prices = as_bounds(tolerance, ratio), as_costs(costs)
 
     def problem_of(subset: Chosen) -> Problem:
@@ -124,9 +124,8 @@ def compatibility(
         A symmetric table of the least errors, which is NaN for an infeasible pair.
         Its diagonal holds each definition alone.
     """
-    check_tensor(tensor)
     names = list(DEFINITIONS) if definitions is None else definitions
-    chosen = choose(names, tensor.counts, scores, weights)
+    chosen = chosen_for(tensor, names, scores, weights)
     tolerance = as_number(tolerance, "tolerance", most=1)
     table = pd.DataFrame(np.nan, index=list(chosen), columns=list(chosen))
     for first, second in combinations_with_replacement(chosen, 2):
@@ -179,8 +178,7 @@ def frontier(
         tolerance. A band on the error adds ``error_low`` and ``error_high``. With
         `costs` there is a column ``cost``, and the band is ``cost_low`` and ``cost_high``.
     """
-    check_tensor(tensor)
-    rates = rates_of(choose(definitions, tensor.counts, scores, weights))
+    rates = rates_of(chosen_for(tensor, definitions, scores, weights))
     points = as_count(points, "points", 2, MOST_POINTS)
     if tolerances is not None:
         tolerances = sorted(as_numbers(tolerances, "tolerances", most=1))

@@ -1,4 +1,4 @@
-"""The fairness-confusion tensor: one confusion matrix for each group."""
+"""`Tensor` and `gaps`: from what a user has to the arrays of `confusion.py`, and back to tables."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -10,21 +10,42 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from fairssl.codes import combine, owners, sums_of_products
-from fairssl.errors import InputError, printable, shown
-from fairssl.fact.arguments import (
-    as_groups,
-    as_numbers,
-    read_classes,
-    read_groups,
+from fairssl.errors import InputError, shown
+from fairssl.fact.confusion import (
+    ERRORS,
+    class_totals,
+    counts_of,
+    error_of,
+    gap,
+    gap_interval,
+    perfect,
 )
-from fairssl.fact.definitions import CELLS, PLAIN_RATES
-from fairssl.fact.regions import Histogram, Region, region
-from fairssl.reporting import for_notebook
-from fairssl.tables.arguments import are_head_counts, check_order, read_numbers, read_weights
-from fairssl.tables.cells import MAYBE_TOTAL, TOTAL
-from fairssl.tables.columns import matching
-
-ERRORS = np.array([0.0, 1.0, 1.0, 0.0])  # the vector c, for one group
+from fairssl.fact.definitions import (
+    CELLS,
+    DEFINITIONS,
+    PLAIN_RATES,
+    Chosen,
+    Names,
+    Pair,
+    choose,
+    short_names,
+)
+from fairssl.fact.programme import Programme
+from fairssl.fact.regions import Histogram, Region, histograms_of, region
+from fairssl.inputs.arguments import (
+    as_number,
+    check_order,
+    read_numbers,
+)
+from fairssl.inputs.fact import (
+    as_parameters,
+    check_probabilities,
+    read_classes,
+    read_counts,
+    read_groups,
+    read_sample_weight,
+)
+from fairssl.reports.tables import as_html, as_text, for_notebook
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,7 +77,10 @@ class Tensor:
 
     @classmethod
     def from_counts(cls, counts: Mapping[Hashable, Sequence[float]] | pd.DataFrame) -> "Tensor":
-        """Take ``{group: (tp, fn, fp, tn)}``, or a DataFrame with those columns."""
+        """Take ``{group: (tp, fn, fp, tn)}``, or a DataFrame with those columns.
+
+        A row that adds up the others is left out.
+        """
         return of_labels(*read_counts(counts, CELLS))
 
     @classmethod
@@ -98,8 +122,8 @@ class Tensor:
             How much each row counts, such as a survey weight. Its unit moves no interval.
         head_counts
             True if each weight is instead a number of people who were all observed. By
-            default that is so for whole numbers in a Series named ``count`` or ``n``, and
-            in a table with one row for each group, label and prediction.
+            default that is so only for whole numbers in a table with one row for each group,
+            label and prediction.
         """
         columns = {"y_true": y_true, "y_pred": y_pred}
         check_order(**columns, sensitive_features=sensitive_features, sample_weight=sample_weight)
@@ -166,16 +190,16 @@ class Tensor:
         return pd.DataFrame(self.counts, index=self.groups, columns=CELLS, copy=True)
 
     def __repr__(self) -> str:
-        return readable(self).to_string()
+        return as_text(readable(self))
 
     def _repr_html_(self) -> str:
-        return for_notebook([readable(self).to_html(border=0)])
+        return for_notebook([as_html(readable(self))])
 
 
 def readable(tensor: Tensor) -> pd.DataFrame:
     """The counts as text, with decimals only where there are any."""
     table = tensor.to_frame().map(lambda count: f"{round(count, 2):,.12g}")
-    return table.rename(index=printable).rename_axis(index=None, columns="group")
+    return table.rename_axis(index=None, columns="group")
 
 
 def check_tensor(tensor: object) -> None:
@@ -187,47 +211,23 @@ def check_tensor(tensor: object) -> None:
         )
 
 
-def check_probabilities(scores: np.ndarray, actual: np.ndarray) -> None:
-    """Refuse scores that it would be wrong to cut at 0.5."""
-    if scores.min() < 0 or scores.max() > 1:
-        raise InputError(
-            f"`y_score` runs from {scores.min():g} to {scores.max():g}, so it holds no "
-            "probabilities. Give the model's `threshold`, such as 0 for logits."
-        )
-    excess = scores.mean() - actual.mean()  # which is near zero for probabilities
-    if scores.min() >= 0.5 and excess > 1.5 / len(scores) ** 0.5:
-        raise InputError(
-            "No `y_score` is below 0.5, so it seems to be the confidence in whichever class was "
-            "predicted. Give the score of the positive class or, if it is that, the `threshold`."
-        )
+def chosen_for(tensor: Tensor, definitions: Names, scores: Pair, weights: Pair) -> Chosen:
+    """Check what every question to a tensor begins with."""
+    check_tensor(tensor)
+    return choose(short_names(definitions), tensor.counts, *as_parameters(scores, weights))
 
 
-def read_counts(given: Any, columns: list[str]) -> tuple[pd.Index, np.ndarray]:
-    """Check a mapping or a table of counts."""
-    layout = f"({', '.join(columns).lower()})"
-    if isinstance(given, pd.DataFrame):
-        table = given.set_index("group") if "group" in given else given
-        if table.index.has_duplicates:
-            raise InputError("A table of counts must have each group once.")
-        given = dict(table.iterrows())
-    if not isinstance(given, Mapping) or not given:
-        raise InputError(f"Give the counts as a dictionary from each group to its {layout}.")
-    groups, rows = as_groups(list(given)), []
-    for group, values in given.items():
-        if hasattr(values, "items"):  # counts with names are read by name
-            named = {str(name).lower(): value for name, value in values.items()}
-            if not all(name.lower() in named for name in columns):
-                raise InputError(f"The counts of group {shown(group)} must be named {layout}.")
-            values = [named[name.lower()] for name in columns]
-        rows.append(as_numbers(values, f"counts[{shown(group)}]"))
-        if len(rows[-1]) != len(columns):
-            raise InputError(f"Group {shown(group)} has {len(rows[-1])} counts. Give {layout}.")
-    if groups.hasnans:
-        raise InputError("A group's name is a missing value. Name it, or leave it out.")
-    counts, sure, maybe = np.array(rows), matching(TOTAL, groups), matching(MAYBE_TOTAL, groups)
-    adds_up = np.isclose(2 * counts, counts.sum(axis=0)).all(axis=1)
-    total = (sure & ~sure.all()) | (maybe & adds_up & (len(counts) > 1))  # a table's margin
-    return groups[~total], counts[~total]
+def programme_for(
+    tensor: Tensor, model_specific: bool, min_selection: float, costs: np.ndarray = ERRORS
+) -> Programme:
+    """Pose the linear programme. Model-agnostic regions are those of a perfect model."""
+    if model_specific not in (True, False):
+        raise InputError(f"`model_specific` must be True or False, not {shown(model_specific)}.")
+    least = as_number(min_selection, "min_selection", most=1)
+    model = (
+        tensor if model_specific else of_labels(tensor.groups, perfect(class_totals(tensor.counts)))
+    )
+    return Programme(tensor.counts, model.regions, least, costs)
 
 
 def of_labels(groups: pd.Index, counts: np.ndarray) -> Tensor:
@@ -262,61 +262,61 @@ def of_rows(
 
     `codes` are positions in `groups`. The rows of one of the `clusters` may err together.
     """
-
-    def cells_of(units: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        rows, size = 2 * units + ~actual, 2 * units.max() + 2
-        parts = [np.bincount(rows, weights * share, size) for share in (chances, 1 - chances)]
-        return np.column_stack(parts).reshape(-1, 4)
-
-    weights = read_weights(sample_weight, len(actual))
-    tensor = of_labels(groups, cells_of(codes, weights))
+    cells = 4 * codes + 2 * actual + (chances >= 0.5)
+    weights, are_people = read_sample_weight(sample_weight, head_counts, cells)
+    tensor = of_labels(groups, counts_of(codes, actual, chances, weights))
     if scores is not None:
         tensor = replace(tensor, histograms=histograms_of(codes, actual, scores, weights))
     if clusters is not None:
         pairs = combine(codes, clusters)
-        added = list(cells_of(pairs, weights).T)
+        added = counts_of(pairs, actual, chances, weights).T
         return replace(tensor, squares=sums_of_products(owners(pairs, codes), added))
-    if sample_weight is None or (weights == 1).all():
+    if are_people:
         return tensor
-    if head_counts is None:
-        cells = 4 * codes + 2 * actual + (chances >= 0.5)
-        head_counts = are_head_counts(sample_weight, weights, cells)
-    if head_counts:
-        return tensor
-    return replace(tensor, squares=cells_of(codes, weights**2)[..., None] * np.eye(4))
+    squares = counts_of(codes, actual, chances, weights**2)
+    return replace(tensor, squares=squares[..., None] * np.eye(4))
 
 
-def histograms_of(
-    codes: np.ndarray, actual: np.ndarray, scores: np.ndarray, weights: np.ndarray
-) -> tuple[Histogram, ...]:
-    """Count the classes at each distinct score of each group."""
-    order = np.lexsort((-scores, codes))
-    codes, actual, scores, weights = (each[order] for each in (codes, actual, scores, weights))
-    starts = np.flatnonzero(np.r_[True, (codes[1:] != codes[:-1]) | (scores[1:] != scores[:-1])])
-    columns = [
-        scores[starts],
-        *(np.add.reduceat(weights * own, starts) for own in (actual, ~actual)),
-    ]
-    ends = np.flatnonzero(np.diff(codes[starts])) + 1
-    return tuple(map(Histogram, *(np.split(column, ends) for column in columns)))
+def gaps(
+    tensor: Tensor, definitions: Names | None = None, *, scores: Pair = None, weights: Pair = None
+) -> pd.DataFrame:
+    """Measure a classifier's gap under each definition, with a 95% interval.
+
+    A gap is the largest difference in one of the definition's rates between any two
+    groups. For CG it is the largest distance of a group's rate from its score.
+
+    The interval bounds every pairwise difference at once: Wilson's interval for each rate,
+    combined by Newcombe's method, with Bonferroni's correction. It takes `scores` as fixed, and
+    errs wide for a randomized classifier. Under survey weights or clusters, a rate's size is the
+    smaller of Kish's effective size and the size that gives its variance.
+
+    Parameters
+    ----------
+    tensor
+        The intervals allow for its weights. If it was made from shares in place of
+        numbers of people, they are NaN.
+    definitions
+        By default, all of them.
+    scores, weights
+        As in `solve`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each definition, with its long ``name``, the ``gap``, the interval
+        from ``low`` to ``high``, and the groups ``omitted`` because one of their rates
+        is undefined. The gap is NaN if that leaves nothing to compare.
+    """
+    names = list(DEFINITIONS) if definitions is None else definitions
+    return gaps_of(tensor, chosen_for(tensor, names, scores, weights))
 
 
-def from_rates(tensor: Tensor, rates: np.ndarray) -> np.ndarray:
-    """The counts that the same people would have under other (TPR, FPR): (groups, 4)."""
-    totals = class_totals(tensor.counts)
-    return np.stack([totals * rates, totals * (1 - rates)], axis=2).reshape(-1, 4)
-
-
-def perfect(totals: np.ndarray) -> np.ndarray:
-    """The counts of a classifier that makes no mistake, from `class_totals`."""
-    return np.insert(totals, [1, 1], 0, axis=1)
-
-
-def class_totals(counts: np.ndarray) -> np.ndarray:
-    """Each group's positives and negatives, which no classifier can change: (groups, 2)."""
-    return counts[:, ::2] + counts[:, 1::2]
-
-
-def error_of(counts: np.ndarray, costs: np.ndarray = ERRORS) -> float:
-    """FN and FP as a share of everybody or, with other `costs` of the cells, the mean cost."""
-    return float((counts[:, 1:3] * costs[1:3]).sum() / counts.sum())
+def gaps_of(tensor: Tensor, chosen: Chosen) -> pd.DataFrame:
+    """The same, once the definitions' parameters are settled."""
+    counts, rows = tensor.counts, {}
+    for name, rates in chosen.items():
+        omitted = np.isnan([rate.of(counts) for rate in rates]).any(axis=0)
+        figures = gap(rates, counts), *gap_interval(rates, counts, tensor.squares)
+        rows[name] = (DEFINITIONS[name].names[0], *figures, list(tensor.groups[omitted]))
+    columns = ["name", "gap", "low", "high", "omitted"]
+    return pd.DataFrame.from_dict(rows, "index", columns=columns).rename_axis("definition")

@@ -29,7 +29,7 @@ from fairssl.plots.style import (
 )
 from fairssl.plots.tables import table
 from fairssl.plots.tradeoffs import compatibility_table, feasible_regions, frontiers
-from fairssl.reporting import METHOD_NAMES
+from fairssl.reports.terms import METHOD_NAMES
 
 __all__ = [
     "BLUE",

@@ -17,10 +17,11 @@ import pandas as pd
 
 from fairssl.bounds.examples import TEACHERS, Group
 from fairssl.errors import InputError, shortened, shown
+from fairssl.fact.confusion import class_totals
 from fairssl.fact.definitions import DEFINITIONS, Names, short_names
 from fairssl.fact.regions import Histogram
 from fairssl.fact.solving import frontier
-from fairssl.fact.tensor import Tensor, check_tensor, class_totals
+from fairssl.fact.tensor import Tensor, check_tensor
 
 LONGEST_NAME = 20  # characters; two names share the width of a phone
 BINS = 50  # of scores. A threshold lies between two of them

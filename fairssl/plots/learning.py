@@ -11,6 +11,7 @@ from matplotlib.collections import LineCollection
 from numpy.typing import ArrayLike
 
 from fairssl.errors import InputError, unknown_name
+from fairssl.inputs.columns import SETTING_COLUMNS, check_columns, check_frame, encode
 from fairssl.plots.naming import name_line_ends, name_points
 from fairssl.plots.style import (
     BLUE,
@@ -27,8 +28,7 @@ from fairssl.plots.style import (
     height_of_rows,
     name_rows,
 )
-from fairssl.reporting import Terms, capital, title
-from fairssl.tables.columns import check_frame, check_table, encode
+from fairssl.reports.terms import Terms, capital, title
 
 # The columns of each quantity's interval, its scale and its name.
 INTERVALS = {
@@ -102,34 +102,6 @@ def worst_first(by_group: pd.DataFrame) -> pd.DataFrame:
     """Sort the groups by how well the baseline serves them."""
     rising = not Terms.of(by_group).lower_is_better
     return by_group.sort_values("baseline", ascending=rising, kind="stable")
-
-
-def changes(rows: pd.DataFrame, ax: Axes) -> Axes:
-    """Draw a few gains for a narrow screen: each name stands above its line, the first on top."""
-    for height, (name, row) in enumerate(rows.iterrows()):
-        gain, low, high = 100 * row[["gain", "gain_low", "gain_high"]].to_numpy(float)
-        colour = VERMILION if row["clear"] else BLUE if low > 0 else GREY
-        ax.plot([low, high], [height, height], color=colour, linewidth=2.5)
-        ax.plot(gain, height, "o", color=colour)
-        above: dict[str, Any] = {"transform": ax.get_yaxis_transform(), "va": "bottom", "size": 11}
-        backing = {"facecolor": "white", "linewidth": 0, "pad": 0.5}
-        ax.text(0, height - 0.17, as_text(name, 44), bbox=backing, in_layout=False, **above)
-        ax.text(
-            1,
-            height - 0.17,
-            f"{gain:+z.1f}",
-            c=colour,
-            ha="right",
-            weight="bold",
-            bbox=backing,
-            **above,
-        )
-    ax.axvline(0, color=GREY, linewidth=0.8, zorder=1)
-    reach = 1.05 * max(np.abs(ax.get_xlim()))
-    ax.set(xlim=(-reach, reach), ylim=(len(rows) - 0.7, -0.75), yticks=[])
-    ax.set_xlabel("← worse · percentage points · better →", size=11)
-    ax.spines["left"].set_visible(False)
-    return ax
 
 
 def intervals_by_group(
@@ -259,7 +231,11 @@ def history_by_group(
     if quantity not in CURVES:
         raise unknown_name("quantity", quantity, CURVES)
     check_frame(history)
-    check_table(history, KEYS, by=[])
+    check_columns(list(history), KEYS)
+    if mixed := [
+        name for name in SETTING_COLUMNS if name in history and history[name].nunique() > 1
+    ]:
+        raise InputError(f"The table mixes several values of {' and '.join(mixed)}. Select one.")
     for column in KEYS:
         encode(history, column)  # refuses empty cells, which the pivot would drop silently
     rows = history[history["model"] == model]

@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 
 from fairssl.errors import InputError, printable, unknown_name
-from fairssl.reporting import HEADINGS, METHOD_NAMES, Terms, capital, without_maths
+from fairssl.reports.tables import POINTS, number, without_maths
+from fairssl.reports.terms import HEADINGS, METHOD_NAMES, Terms, capital
 
 if TYPE_CHECKING:
     from pandas.io.formats.style import Styler
 
-POINTS = "points"  # a format: a difference of two shares, in percentage points
 # The format of each column that the package's results have.
 FORMS = dict.fromkeys(["baseline", "semi", "ideal"], ".1%") | {"gain": POINTS, "trend": ".1f"}
 FORMS |= {"n": ",.0f", "n_labeled": ",.0f", "benefit_ratio": ".2f", "logit_ratio": ".2f"}
-NOTHING = "–"
+DASH = "–"
 LOOK = [
     {"selector": "caption", "props": "caption-side: top; text-align: left"},
     {"selector": "small", "props": "white-space: nowrap"},
@@ -58,13 +58,15 @@ def table(
     for name in names:
         if name not in frame:
             raise unknown_name("column", name, map(str, frame))
-    cells = pd.DataFrame({name: cells_of(frame, name, forms[name]) for name in names}, frame.index)
+    cells = pd.DataFrame(
+        {name: column_cells(frame, name, forms[name]) for name in names}, frame.index
+    )
 
     if across is None:
         cells.columns = [heading(name, Terms.of(frame)) for name in names]
     elif len(names) == 1 and across in frame.index.names and frame.index.nlevels > 1:
         rows, spread = frame.index.droplevel(across).unique(), frame.index.unique(across)
-        cells = cells[names[0]].unstack(across).loc[rows, spread].fillna(NOTHING)
+        cells = cells[names[0]].unstack(across).loc[rows, spread].fillna(DASH)
         cells.columns = [capital(written(name, "g")) for name in spread]
     else:
         raise InputError("`across` needs one column, and must name one of the index's levels.")
@@ -99,12 +101,12 @@ def ends_of(frame: pd.DataFrame, name: object) -> list[str]:
     return ends if set(ends) <= set(frame) else []
 
 
-def cells_of(frame: pd.DataFrame, name: str, form: str) -> list[str]:
+def column_cells(frame: pd.DataFrame, name: str, form: str) -> list[str]:
     """One column as HTML."""
     cells = []
     for value, *ends in frame[[name, *ends_of(frame, name)]].astype(object).to_numpy():
         cell = written(value, form)
-        if ends and cell != NOTHING and not pd.isna(ends).any():
+        if ends and cell != DASH and not pd.isna(ends).any():
             inside = " to ".join(written(end, form) for end in ends)
             cell += f" <small>({inside if np.isfinite(ends).all() else 'undetermined'})</small>"
         cells.append(cell)
@@ -118,15 +120,12 @@ def written(value: Any, form: str) -> str:
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
     if pd.isna(value) or value in (np.inf, -np.inf):
-        return NOTHING
+        return DASH
     if not isinstance(value, Real):
         return text(METHOD_NAMES.get(value, value))
-    if form == POINTS:
-        number = f"{100 * float(value):+z.1f}"
-    else:
-        number = format(value, "," if isinstance(value, Integral) and form == "g" else form)
-    is_zero = not any(digit in number for digit in "123456789")
-    return number.lstrip("+-") if is_zero else number.replace("-", "−")
+    return number(value, "," if isinstance(value, Integral) and form == "g" else form).replace(
+        "-", "−"
+    )
 
 
 def heading(name: object, terms: Terms) -> str:

@@ -19,8 +19,8 @@ from fairssl.datasets import Dataset, as_dataset
 from fairssl.datasets.features import with_features
 from fairssl.devices import choose_device
 from fairssl.errors import InputError, shortened, shown
+from fairssl.inputs.arguments import as_count
 from fairssl.pretrained.loading import digest, load, readable, remembered, revision
-from fairssl.tables.arguments import as_count
 
 VERSION = 1  # raise it when the answers change, to retire the stored ones
 TOKENS = 128  # of a text, unless `size` says otherwise

@@ -18,8 +18,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fairssl.datasets import Dataset
-from fairssl.datasets.dataset import implies_labels
+from fairssl.datasets.dataset import Dataset, implies_labels
 from fairssl.datasets.splits import Split
 from fairssl.errors import InputError, check_names, shortened, shown
 from fairssl.randomness import stream

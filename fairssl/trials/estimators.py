@@ -13,8 +13,8 @@ from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 
 from fairssl.errors import InputError, check_names, described, shown
+from fairssl.inputs.arguments import as_count, as_number
 from fairssl.randomness import stream
-from fairssl.tables.arguments import as_count, as_number
 from fairssl.trials.rows import Rows
 
 SETTINGS = {"threshold": 0.75, "rounds": 10}  # as in scikit-learn

@@ -9,22 +9,23 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from sklearn.utils import _safe_indexing
 
-from fairssl.datasets.arrays import as_fraction
+from fairssl.benefit import EVERYBODY
 from fairssl.datasets.dataset import hold_out
 from fairssl.errors import InputError, check_names, described, shown
-from fairssl.randomness import stream
-from fairssl.tables.arguments import as_column, as_frame, check_order
-from fairssl.tables.cells import NO_LABEL, as_class, tidy
-from fairssl.tables.columns import (
-    EVERYBODY,
+from fairssl.inputs.arguments import as_column, as_fraction, as_frame, check_order
+from fairssl.inputs.cells import NO_LABEL, as_class, tidy
+from fairssl.inputs.columns import (
     encode,
     encode_together,
     factorize,
     join_names,
     marks_of_no_label,
     matching,
+    titles_of,
 )
-from fairssl.tables.copies import copy_keys, deal_folds
+from fairssl.inputs.copies import copy_keys, deal_folds
+from fairssl.inputs.tidying import spellings_of
+from fairssl.randomness import stream
 
 FEWEST_LABELS = 10
 TELLING = 2  # fine features in which equal rows are copies
@@ -40,10 +41,12 @@ class Rows:
     groups: np.ndarray  # None, where an example without a label has none
     names: np.ndarray  # positions in X
     people: np.ndarray | None
+    titles: dict  # not for each row: how a report writes the groups whose names are only codes
 
     def only(self, rows: np.ndarray) -> "Rows":
         """Keep the rows at some positions."""
         given = {name: each for name, each in vars(self).items() if each is not None}
+        del given["titles"]
         return replace(self, **{name: _safe_indexing(each, rows) for name, each in given.items()})
 
 
@@ -57,6 +60,9 @@ class Fold(NamedTuple):
 def read_rows(X: Any, y: Any, groups: Any, cluster: Any = None, prefix: str = "") -> Rows:
     """Check the arguments. In messages, their names begin with `prefix`."""
     X = read_inputs(X, f"{prefix}X")
+    named_by = columns_named(X, groups) or getattr(
+        groups, "columns", [getattr(groups, "name", None)]
+    )
     groups, cluster = (
         X[n] if (n := columns_named(X, each)) else each for each in (groups, cluster)
     )
@@ -65,12 +71,14 @@ def read_rows(X: Any, y: Any, groups: Any, cluster: Any = None, prefix: str = ""
     known, labels = read_labels(as_column(y, f"{prefix}y", count))
     refuse_labels_among(X, known, labels)
 
-    own = np.full(count, EVERYBODY, dtype=object)
+    own, titles = np.full(count, EVERYBODY, dtype=object), {}
     if groups is not None:
         frame = as_frame(groups, f"{prefix}groups", count)
         named = known | (frame.notna() & (frame != "")).all(axis=1).to_numpy()
         codes, parts = encode_together(frame[named].convert_dtypes(), list(frame), "groups")
         own[named], own[~named] = join_names(parts).to_numpy(object)[codes], None
+        if all(isinstance(name, str) for name in named_by):
+            titles = titles_of(list(named_by), parts)
     people = None
     if cluster is not None:
         ids = as_column(cluster, "cluster", count)
@@ -78,7 +86,7 @@ def read_rows(X: Any, y: Any, groups: Any, cluster: Any = None, prefix: str = ""
         people = np.where(
             (codes := factorize(ids, "cluster")[0]) < 0, count + np.arange(count), codes
         )
-    return Rows(X, known, labels, own, np.arange(count), people)
+    return Rows(X, known, labels, own, np.arange(count), people, titles)
 
 
 def read_inputs(X: Any, name: str) -> Any:
@@ -124,10 +132,13 @@ def read_labels(frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
             f"`{name}` has fractions, such as {shown(classes[classes % 1 != 0].iloc[0])}. A trial "
             "is for classes, and not for regression."
         )
-    meanings = pd.Index([as_class(tidy(each)) for each in classes], dtype=object)
-    if meanings.has_duplicates:
-        first, second = classes[meanings == meanings[meanings.duplicated()][0]].iloc[:2]
-        raise InputError(f"`{name}` has both {first!r} and {second!r}. Spell each class one way.")
+    for first, *others in spellings_of(
+        classes.tolist(), lambda each: as_class(tidy(each))
+    ).values():
+        if others:
+            raise InputError(
+                f"`{name}` has both {first!r} and {others[0]!r}. Spell each class one way."
+            )
     if classes.empty:
         raise InputError(f"No row of `{name}` has a label.")
     if len({isinstance(each, str) for each in classes}) > 1:

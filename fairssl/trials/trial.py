@@ -9,14 +9,15 @@ import pandas as pd
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
-from fairssl.auditing.interface import Audit
-from fairssl.benefit.arguments import FOLD, Columns
-from fairssl.benefit.features import TRIAL_ROWS
-from fairssl.benefit.ratio import measure
+from fairssl.auditing.measuring import measure
+from fairssl.auditing.results import Audit
 from fairssl.errors import InputError, described, shortened
-from fairssl.reporting import listed
-from fairssl.tables.arguments import as_count
-from fairssl.tables.columns import LIMITS, check_rows
+from fairssl.inputs.arguments import as_count
+from fairssl.inputs.columns import LIMITS, check_rows
+from fairssl.inputs.features import TRIAL_ORDER, TRIAL_ROWS, order_of
+from fairssl.inputs.roles import FOLD, Columns
+from fairssl.inputs.tables import read_experiments
+from fairssl.reports.terms import listed
 from fairssl.trials.estimators import SelfTrainer
 from fairssl.trials.rows import (
     Fold,
@@ -33,7 +34,7 @@ from fairssl.trials.rows import (
 if TYPE_CHECKING:
     from fairssl.training.step import Method
 
-PERSON = "person_id"  # a name that a later audit of the table will not overlook
+PERSON_ID = "person_id"  # a name that a later audit of the table will not overlook
 Trainer = Callable[[Rows, int], tuple[Any, Any]]  # the baseline and the SSL model of one seed
 
 
@@ -167,11 +168,12 @@ def trial(
         keys, count = keys_of(rows), as_count(folds, "folds", 2, 100)
         runs = [(seeds[0], 0, Fold(everything, held_out[:0]))]
         runs += [(s, *each) for s in seeds for each in enumerate(cross_folds(rows, keys, count, s))]
-    person = None if cluster is None else PERSON
+    person = None if cluster is None else PERSON_ID
     columns = Columns(ideal=None, cluster=person, metric=metric, pos_label=pos_label)
     # Whatever the audit would refuse should be refused before the wait.
     truth = tested.only(held_out)
-    measure(facts_of(truth).assign(baseline=truth.labels, semi=truth.labels), columns)
+    perfect = facts_of(truth).assign(baseline=truth.labels, semi=truth.labels)
+    measure(read_experiments(perfect, columns))
 
     work = (
         delayed(run)(trainer, rows, tested, fold, seed, keep=not position)
@@ -188,12 +190,13 @@ def trial(
     table = pd.concat(each for each in tables if len(each))
     table = table.rename_axis("row").sort_values(["seed", "row"]).reset_index(drop=True)
     table.attrs[TRIAL_ROWS] = len(tested.known) if is_apart(test) else given
-    result = measure(table, columns, notes_on(rows, test is None, all(idle)))
+    table.attrs[TRIAL_ORDER] = order_of(test[0] if is_apart(test) else X)
+    notes = on_training(rows, test is None, all(idle))
+    result = measure(read_experiments(table, columns), notes=notes, titles=tested.titles)
     return Trial(
         **vars(result),
         source=None,
         reading_notes=(),
-        fairness=(),
         table=table,
         baseline=models[0][0],
         model=models[0][1],
@@ -213,7 +216,9 @@ def read_seeds(seeds: Any) -> list[int]:
 def facts_of(rows: Rows) -> pd.DataFrame:
     """The columns of the predictions table that no model has a say in."""
     table = pd.DataFrame({"example": rows.names, "label": rows.labels, "group": rows.groups})
-    return (table if rows.people is None else table.assign(**{PERSON: rows.people})).infer_objects()
+    return (
+        table if rows.people is None else table.assign(**{PERSON_ID: rows.people})
+    ).infer_objects()
 
 
 def run(
@@ -237,7 +242,7 @@ def run(
     return table, (baseline, semi) if keep else None, semi is baseline
 
 
-def notes_on(rows: Rows, cross_fitted: bool, idle: bool) -> list[str]:
+def on_training(rows: Rows, cross_fitted: bool, idle: bool) -> list[str]:
     """Say what was trained on."""
     labelled, classes = rows.known.sum(), np.unique(rows.labels[rows.known]).tolist()
     notes = [

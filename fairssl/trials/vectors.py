@@ -14,7 +14,7 @@ from sklearn.preprocessing import FunctionTransformer, Normalizer, OneHotEncoder
 
 from fairssl.datasets.tabular import RARE
 from fairssl.errors import InputError, shown
-from fairssl.tables.quantities import as_quantity
+from fairssl.inputs.quantities import as_quantity
 
 TOPICS = 100  # the length of a text's vector
 MOST_CATEGORIES = 50  # a column with more, of several words each, holds texts

@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.random import Generator
 
 import fairssl
-from fairssl.benefit.result import BenefitRatio
+from fairssl import BenefitRatio
 from teaching.homework.questions import REGIONS, Assignment, Code, Number, Written, between, some
 
 INTRODUCTION = """It follows chapters 7 to 9.

@@ -210,7 +210,7 @@ def test_other_tasks_have_no_fact_and_too_much_work_is_left_out():
     ("table", "options", "message"),
     [
         (TABLE, {"pos_label": "yes"}, "Unknown positive label 'yes'. Choose from: 0, 1"),
-        (TABLE, {"identity": ["a", "b"]}, "the name of one column"),
+        (TABLE, {"identity": ["a", "b"]}, "one column's name"),
         (TABLE, {"semi_score": "semi_scores"}, "Did you mean 'semi_score'"),
         (
             TABLE.assign(semi_score=TABLE["semi_score"].drop(7)),

@@ -1,23 +1,22 @@
 """The audit's command, its JSON and its report."""
 
-import base64
+import errno
+import io
 import json
 import os
 import re
 import subprocess
 import sys
 from pathlib import Path
-from xml.etree import ElementTree
 
 import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
 
-from fairssl import InputError, audit, benefit_ratio
-from fairssl.benefit.simulation import simulate
+from fairssl import InputError, audit, benefit_ratio, simulate
 from fairssl.cli import main
-from tests.helpers import table_with
+from tests.helpers import plotted_texts, table_with
 
 TABLE = pd.concat(
     [table_with(rich=(6, 9, 10), poor=(4, 2, 8))] * 30
@@ -33,11 +32,6 @@ def file(isolated):
 def printed_json(capsys, *arguments):
     assert main(["audit", *arguments, "--json"]) == 0
     return json.loads(capsys.readouterr().out, parse_constant=pytest.fail)
-
-
-def plotted_texts(page):
-    pictures = [base64.b64decode(each) for each in re.findall('base64,([^"]+)"', page)]
-    return [list(ElementTree.fromstring(picture).itertext()) for picture in pictures]
 
 
 def test_the_command_prints_a_table_and_a_verdict(capsys):
@@ -201,3 +195,30 @@ def test_the_command_needs_neither_torch_nor_a_unicode_terminal():
     environment = os.environ | {"PYTHONIOENCODING": "ascii"}
     output = subprocess.check_output([sys.executable, "-c", code], env=environment)
     assert rb"Zo\xeb" in output and output.split()[-1] == b"False"
+
+
+def full(*_):
+    raise OSError(errno.ENOSPC, "No space left on device")
+
+
+def test_a_report_that_cannot_be_written_leaves_nothing_behind(monkeypatch):
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(InputError, match="No space"):
+        audit(TABLE, fact=False).to_html("report.html")
+    assert os.listdir() == ["table.csv"]
+
+
+def test_output_to_a_full_disk_ends_in_a_message(monkeypatch, capsys):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", type("Full", (io.StringIO,), {"write": full})())
+        status = main(["audit", "table.csv", "--json", "--fail-on-harm", "2"])
+    assert status == 1 and "No space" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_an_import_loads_only_what_is_used():
+    code, slow = "import sys, fairssl\n", {"pandas", "pydantic", "sklearn", "matplotlib", "torch"}
+    for used in ("", "fairssl.audit", "fairssl.plots.table, fairssl.fact.solve"):
+        code += f"{used}\nprint(*sorted({slow} & set(sys.modules)))\n"
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert printed.splitlines() == ["", "pandas", "matplotlib pandas"]

@@ -33,27 +33,27 @@ def first_screen(table, **options):
             [
                 "clearly worse off",
                 "“poor” lost 40.0 points",
-                "120 more wrong answers among the 300 people",
+                "120 more wrong answers among the 300 examples",
                 "likely to be 34.4 to 45.6",
                 "keep the old model",
             ],
         ),
-        (HARMED, {"metric": "recall"}, ["60 more misses among the 150 people who should be"]),
+        (HARMED, {"metric": "recall"}, ["60 more misses among the 150 examples that should be"]),
         (HARMED, {"metric": "fpr"}, ["from 20.0% to 60.0%", "60 more false alarms"]),
-        (HARMED.assign(w=2), {"weight": "w"}, ["40 more wrong answers for every 100 people"]),
-        (HARMED.assign(who=HARMED.index // 2), {"cluster": "who"}, ["among the 300 cases"]),
+        (HARMED.assign(w=2), {"weight": "w"}, ["40 more wrong answers for every 100 examples"]),
+        (HARMED.assign(who=HARMED.index // 2), {"cluster": "who"}, ["among the 300 examples"]),
         (
             customers(0, 0.2),
             {"find_harmed": True},
-            ["Those whose age is over 67 and region is north"],
+            ["The examples whose age is over 67 and region is north"],
         ),
-        (simulate([0.7, 0.7], 0, 0.9, 100), {}, ["Too early to tell", "(it has 100)"]),
+        (simulate([0.7, 0.7], 0, 0.9, 100), {}, ["Too early to tell", "It has 100."]),
         (
             simulate([0.7, 0.7], 1, 0.9, 1000),
             {},
             ["No group is clearly worse", "have the data searched"],
         ),
-        (simulate([0.7] * 100, -0.5, 0.9, 10), {}, ["worse off on average", "keep the old"]),
+        (simulate([0.7] * 100, -0.5, 0.9, 10), {}, ["worse on average", "keep the old"]),
         (ACCURACIES, {}, ["Too early", "“a” may have lost 10.0 points", "Unknown"]),
         (
             HARMED.assign(semi=HARMED["label"] * (HARMED["group"] == "rich")),
@@ -65,7 +65,7 @@ def first_screen(table, **options):
 def test_it_says_who_lost_what_how_surely_and_what_to_do(table, options, phrases):
     words = first_screen(table, **options)
     assert [each for each in [*phrases, "How sure?", "What next?"] if each not in words] == []
-    assert not re.search(r"\b(nan|inf|SSL|interval|ratio|ideal)\b", words)
+    assert not re.search(r"\b(nan|inf|SSL|interval|ratio|ideal|[Pp]eople|anybody)\b", words)
 
 
 def test_an_assumed_ideal_is_not_described_as_a_model():

@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairssl import InputError, benefit_ratio, simulate
-from fairssl.benefit.changes import changes_from
+from fairssl import InputError, benefit_ratio, changes_from, simulate
 from tests.helpers import table_with
 
 

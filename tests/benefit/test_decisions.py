@@ -1,10 +1,12 @@
 """Planning a test, and gating a release."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.decisions import gate_closes, power
+from benchmarks.decisions import power
 from fairssl import InputError, benefit_ratio, plan, simulate
 from tests.helpers import predictions
 
@@ -39,17 +41,10 @@ def test_models_that_agreed_in_a_pilot_still_need_examples():
     assert plan(table)["examples"].between(250, 500).all()
 
 
-def test_only_an_undetermined_verdict_ends_with_the_plan():
-    pilot = simulate([0.7, 0.7], [0, 1], 0.9, 200)
-    last = benefit_ratio(pilot).verdict.splitlines()[-1]
-    rounded = f"{int(np.ceil(plan(pilot)['examples'][0] / 100) * 100):,}"
-    assert f'"0" needs about {rounded} test examples (it has 200)' in last and '"1"' not in last
-    for ratio in (-1, 0):
-        assert "More data" not in benefit_ratio(simulate(0.7, ratio, 0.9, 20_000)).verdict
-
-
-def test_the_gate_seldom_closes_at_its_margin_and_mostly_well_beyond():
-    assert gate_closes(0.02, 400) <= 0.025 and gate_closes(0.1, 100) > 0.9
+def test_a_verdict_plans_nothing_unasked():
+    result = benefit_ratio(simulate([0.7, 0.7], 0, 0.9, 200, seeds=2, training_noise=0.1))
+    assert result.plan()["seeds"].max() > 100
+    assert not re.search(r"[Uu]se \d|needs about|power", result.verdict)
 
 
 def test_with_no_margin_the_gate_names_the_clearly_harmed():
@@ -73,11 +68,3 @@ def test_small_groups_that_all_lose_close_the_gate_together():
     result = benefit_ratio(simulate(np.full(100, 0.7), -0.5, 0.9, 10))
     assert not result.overall["clearly_harmed"] and not result.lost_more_than(0.15)
     assert result.lost_more_than(0.02) == ["everybody together"]
-
-
-@pytest.mark.parametrize(
-    ("groups", "rest"), [(5, "one more group needs"), (6, "2 more groups need")]
-)
-def test_the_plan_counts_the_groups_that_it_does_not_name(groups, rest):
-    pilot = simulate([0.7] * groups, 0, 0.9, 30).assign(semi=lambda rows: rows["baseline"])
-    assert rest in benefit_ratio(pilot).verdict

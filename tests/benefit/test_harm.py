@@ -7,8 +7,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from fairssl import audit, benefit_ratio
-from fairssl.benefit.simulation import simulate
+from fairssl import audit, benefit_ratio, simulate
 from tests.helpers import predictions
 
 

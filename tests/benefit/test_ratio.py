@@ -2,8 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairssl import InputError, audit, benefit_ratio
-from fairssl.benefit.simulation import simulate
+from fairssl import InputError, audit, benefit_ratio, simulate
 from tests.helpers import table_with
 
 
@@ -136,7 +135,7 @@ def with_row(name, n, *accuracies):
     "row",
     [
         ("Overall", 400, 72, 83, 96),
-        ("TOTAL ", None, 70, 80, 95),
+        ("TOTAL ", None, 65, 75, 94),
         ("macro avg", 400, 65, 75, 94),
         ("All", 400, 72.5, 82.5, 96),
         ("Average", None, 65, 75, 94),
@@ -186,8 +185,8 @@ def test_odd_values_are_pointed_out():
     table = table_with(**dict.fromkeys("abc", (2, 4, 10))).astype(str)
     table.loc[3, "semi"], table.loc[5, "label"] = "abstain", "1."
     notes = " ".join(benefit_ratio(table).notes)
-    assert "'abstain' in row 3, which is never a true label" in notes
-    assert "'1.' in row 5, which no model ever predicts" in notes
+    assert "'semi' has an answer that is never a true label in row 3." in notes
+    assert "'label' has a label that no model ever predicts in row 5" in notes
 
 
 def test_seeds_are_averaged_before_dividing():
@@ -238,7 +237,7 @@ def test_a_group_s_name_stays_text_in_html():
         (lambda table: table.assign(group=["a"] * 9 + [""]), "'group' is empty in row 9"),
         (lambda table: table.assign(example=[*range(9), 4]), "'example' has 4 in row 9, as an"),
         (lambda table: table.rename(columns={"label": "Labels"}), "Did you mean 'Labels'"),
-        (lambda table: table.assign(n_labeled=[30, 60] * 5), "--by n_labeled"),
+        (lambda table: pd.concat(table.assign(n_labeled=n) for n in (30, 60)), "--by n_labeled"),
         (lambda table: pd.concat([table] * 3).assign(group=range(30)), "column of IDs"),
         (lambda table: pd.concat([table] * 1001).assign(group=range(10_010)), "10,000 groups.*IDs"),
         (lambda table: pd.concat([table] * 101).assign(seed=range(1010)), "1,000 seeds"),

@@ -7,9 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, stats
 
-from fairssl import benefit_ratio
-from fairssl.benefit.estimates import GAIN, from_outcomes, variance_of
-from fairssl.benefit.simulation import simulate
+from fairssl import benefit_ratio, simulate
+from fairssl.benefit.estimates import GAIN, Answers, from_answers, variance_of
 from tests.helpers import table_with
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -51,7 +50,7 @@ def test_the_two_parts_are_those_of_a_two_way_analysis_of_variance():
     table = simulate(0.5, 0.5, 0.9, 300, seeds=4, training_noise=0.03)
     outcome = table[MODELS].eq(table["label"], axis=0).to_numpy() @ [1, 2, 4]
     codes = table[["group", "seed", "example"]].to_numpy(int).T
-    estimates = from_outcomes(outcome, *codes)
+    estimates = from_answers(Answers(outcome, table["label"].to_numpy(), *codes))
 
     gain = differences(table)[0].reshape(4, 300)
     by_seed, by_example = gain.mean(axis=1), gain.mean(axis=0)

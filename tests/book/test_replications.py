@@ -3,7 +3,7 @@
 import pytest
 
 from fairssl import benefit_ratio, changes_from, load_record
-from fairssl.reporting import METHOD_NAMES
+from fairssl.reports.terms import METHOD_NAMES
 from tools.book import ROOT
 
 FEWEST, MOST = "n_labeled == n_labeled.min()", "n_labeled == n_labeled.max()"

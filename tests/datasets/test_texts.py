@@ -395,7 +395,9 @@ def test_bad_tables(table, message):
 
 def test_a_lone_label_is_refused_only_if_it_seems_a_slip():
     OWN.assign(label=["fine.", *OWN["label"][1:]]).to_csv("own.csv")
-    with pytest.raises(InputError, match="'fine.', which is nearly 'fine'"):
+    assert len(fairssl.load_dataset("own.csv").class_names) == 2
+    OWN.assign(label=["finne", *OWN["label"][1:]]).to_csv("own.csv")
+    with pytest.raises(InputError, match="'finne', which is nearly 'fine'"):
         fairssl.load_dataset("own.csv")
     OWN.assign(label=["spam", *OWN["label"][1:].str.title()[:30], *OWN["label"][31:]]).to_csv(
         "own.csv"

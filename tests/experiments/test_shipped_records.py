@@ -8,7 +8,7 @@ from fairssl.experiments.presets import resolve
 from fairssl.experiments.recipes import find_recipe, make_summary, read_recipe, read_toml
 from fairssl.experiments.record_tables import PARTS, SHIPPED
 from fairssl.experiments.records import read_fit, read_index
-from fairssl.reporting import METHOD_NAMES
+from fairssl.reports.terms import METHOD_NAMES
 from fairssl.training.treatments import TREATMENTS
 from tests.fact.helpers import ADULT
 from tools.book import ROOT

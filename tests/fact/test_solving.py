@@ -9,8 +9,7 @@ import pytest
 from hypothesis import given, settings, strategies
 
 from fairssl import InputError, fact
-from fairssl.benefit.slices import search
-from fairssl.fact import Tensor
+from fairssl.fact import Tensor, branching
 from tests.fact.helpers import (
     ADULT,
     BIASED,
@@ -129,7 +128,7 @@ def test_rare_positives():
 def test_an_unfinished_search_warns_and_keeps_an_honest_bound(monkeypatch):
     tensor = scored_tensor(4)
     error = fact.solve(tensor, "CA", 0.01).error
-    monkeypatch.setattr(search, "MOST_SPLITS", 40)
+    monkeypatch.setattr(branching, "MOST_SPLITS", 40)
     with pytest.warns(UserWarning, match="The search stopped after 40 splits"):
         unfinished = fact.solve(tensor, "CA", 0.01)
     assert unfinished.lower_bound < error - 1e-6 and not unfinished.error < error - 1e-7

@@ -154,11 +154,14 @@ def test_head_counts_are_people_and_shares_have_no_interval():
     counts, expected = np.ravel(EXPECTED), fact.gaps(Tensor.from_counts(SMALL))
     assert fact.gaps(Tensor.from_predictions(*rows, sample_weight=counts)).equals(expected)
     twice, parts = [each * 2 for each in rows], np.r_[counts - 1, [1] * 8]
-    for options in [
-        {"sample_weight": parts, "head_counts": True},
-        {"sample_weight": pd.Series(parts, name="count")},
-    ]:
-        assert fact.gaps(Tensor.from_predictions(*twice, **options)).equals(expected)
+    assert fact.gaps(Tensor.from_predictions(*twice, sample_weight=parts, head_counts=True)).equals(
+        expected
+    )
+    unnamed = fact.gaps(Tensor.from_predictions(*twice, sample_weight=parts))
+    assert (unnamed["high"] > expected["high"]).all()
+    for name in ("count", "n", "size", "household_size"):  # a name decides nothing
+        named = Tensor.from_predictions(*twice, sample_weight=pd.Series(parts, name=name))
+        assert fact.gaps(named).equals(unnamed)
     shares = fact.gaps(Tensor.from_counts(Tensor.from_counts(SMALL).to_frame() / 25))
     assert np.allclose(shares["gap"], expected["gap"]) and shares["low"].isna().all()
 

@@ -6,8 +6,7 @@ import pandas as pd
 import pytest
 from matplotlib.text import Text
 
-from fairssl import InputError, benefit_ratio, fact, plots
-from fairssl.benefit.simulation import simulate
+from fairssl import InputError, benefit_ratio, fact, plots, simulate
 from tests.fact.helpers import ADULT
 from tests.helpers import table_with
 

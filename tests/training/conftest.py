@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from fairssl.datasets.teachers import with_teacher
+from fairssl.datasets.arrays import with_teacher
 from fairssl.training.loop import TrainingData
 from tests.helpers import data_of, fits_by_role, photos, train
 

@@ -1,0 +1,97 @@
+"""Who clearly lost, and whose loss is still open: the tests behind a verdict and a gate.
+
+A loss can be clear for the *method*, which would lose again if it were trained again. Or it can be
+clear only in the *runs* that were given, if those differ too much to say more. A release ships such
+a run, so for a gate either is enough.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import ndtri
+
+from fairssl.benefit.estimates import Answers, Estimates
+from fairssl.benefit.intervals import gain_interval
+from fairssl.benefit.metrics import ACCURACY
+from fairssl.benefit.significance import FALSE_ALARM, FEWEST_LOSSES, clearly_below_zero
+from fairssl.codes import combine, flattened, owners
+
+# No test of a usual size rules out a loss of a point or two. To pass, it must rule out this more.
+LARGE = 0.1
+FEWEST_VANISHED = 4  # right answers of a class, whose loss may be more than chance
+MOST_CELLS = 2_000_000  # classes of groups, times seeds, that are estimated at once
+
+
+@dataclass(frozen=True)
+class Family:
+    """Sets of examples that share one chance of a false alarm, as if there were `tests` of them."""
+
+    estimates: Estimates
+    tests: int
+
+    def lost(self, margin: float = 0) -> np.ndarray:
+        """Mark those that clearly lost more than `margin`, by the method or in these runs."""
+        in_runs = clearly_below_zero(
+            self.estimates.of_these_runs(), tests=self.tests, margin=margin
+        )
+        return in_runs | self.lost_by_method(margin)
+
+    def lost_by_method(self, margin: float = 0) -> np.ndarray:
+        """Mark those that would lose more than `margin` under other seeds too."""
+        return clearly_below_zero(self.estimates, tests=self.tests, margin=margin)
+
+    def vanished(self) -> np.ndarray:
+        """Mark those that semi never gets right, although the baseline often did.
+
+        Too few examples make no loss clear. But if two equal models err independently, one has k
+        right and the other none about once in 4**k at most.
+        """
+        baseline, semi, _ = self.estimates.accuracy.T
+        right = np.minimum(baseline * self.estimates.units, 100)
+        return (semi == 0) & (4.0**-right <= 2 * FALSE_ALARM / self.tests)
+
+    def interval_in_runs(self) -> tuple[np.ndarray, np.ndarray]:
+        """The ends of each gain in these runs. Without test sizes, only seeds show any noise."""
+        sized = np.isfinite(self.estimates.n).all()
+        return gain_interval(self.estimates.of_these_runs() if sized else self.estimates)
+
+
+def by_class(answers: Answers) -> Iterator[tuple[Family, np.ndarray, np.ndarray]]:
+    """Test each true class, since a rare one can collapse while accuracy holds.
+
+    A class is tested within each group and, as it may be thinly spread, over them all. Each
+    family comes with its codes of groups, which are -1 for all together, and of labels.
+    """
+    if answers.metric.of_one_class:
+        return
+    part = combine(answers.group, answers.label)
+    place = flattened(part, answers.outcome & 3, 4)
+    # How often neither model was right, only the baseline, only semi, and both: [parts, 4].
+    counts = np.bincount(place, answers.count, 4 * part.max() + 4).reshape(-1, 4)
+    group, label, sizes = owners(part, answers.group), owners(part, answers.label), counts.sum(1)
+    whole = np.column_stack([np.bincount(label, each) for each in counts.T])
+
+    # A group of one class is tested already, as is a class of one group.
+    within = (sizes >= FEWEST_VANISHED) & (sizes < np.bincount(group, sizes)[group])
+    over = (whole.sum(1) >= FEWEST_VANISHED) & (np.bincount(label, sizes > 0) > 1)
+    over &= whole.sum(1) < sizes.sum()
+    for codes, tally, tested in ((part, counts, within), (answers.label, whole, over)):
+        tests = int(tested.sum()) * (2 if within.any() and over.any() else 1)  # which halves it
+        # Under weights, a few losses can outweigh more wins. Without, the counts alone show if
+        # nothing comes near to being clear, which saves a pass over the rows.
+        lost, won = tally[:, 1], tally[:, 2] * (answers.weight is None)
+        near = (-ndtri(FALSE_ALARM / max(tests, 1)) - 0.5) * np.sqrt(lost + won)
+        gone = (lost >= FEWEST_VANISHED) & ~tally[:, 2:].any(axis=1)
+        if not (tested & (gone | (lost - won >= np.maximum(FEWEST_LOSSES, near)))).any():
+            continue
+        worst = np.flatnonzero(tested)[np.argsort((won - lost)[tested])]
+        kept = np.isin(codes, worst[: MOST_CELLS // (answers.seed.max() + 1)])
+        own = replace(answers, group=codes, metric=ACCURACY).only(kept)
+        if own.example is not None:
+            own = replace(own, example=combine(own.example, own.label))
+        estimates, used = own.estimate()
+        if estimates is not None and tally is counts:
+            yield Family(estimates, tests), group[used], label[used]
+        elif estimates is not None:
+            yield Family(estimates, tests), np.full(len(used), -1), used

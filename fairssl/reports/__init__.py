@@ -1,0 +1,1 @@
+"""Results in words and tables: the verdict, its layouts, and the report's page."""

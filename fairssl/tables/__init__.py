@@ -1,1 +1,0 @@
-"""A user's file or columns, as clean labels, groups, numbers and weights."""
