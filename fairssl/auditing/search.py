@@ -183,7 +183,9 @@ def binned(
     bin_of[kept] = range(len(kept))
     tests = [("==", value, each == at) for at, value in enumerate(values[kept])]
     if len(values) > 2 and not ordered:
-        tests += [("!=", value, each != at) for at, value in enumerate(values[kept])]
+        # All but a rare value is everybody, and that value may be somebody's name.
+        common = values[kept[sizes[kept] >= len(rows) / 20]]
+        tests += [("!=", value, each != at) for at, value in enumerate(common)]
     if tests or not ordered:
         yield with_tests(bin_of, len(each), tests)
 

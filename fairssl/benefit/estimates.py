@@ -109,20 +109,23 @@ class Answers:
     Attributes
     ----------
     outcome
-        What the models did, as a row of the tables of the `metric`.
+        A bit for each model that is right: 1 for the baseline, 2 for semi and 4 for the ideal one.
+        For a `metric` of one class, `metrics.py` says what the bits are.
     label, group, seed
         Codes from 0 up.
     example
         Rows with one code are one example of one group. Without them, the
         example part is taken to be as large as it can be.
     cluster
-        Codes in place of those. Rows with one code may err together, also across groups.
+        Codes in place of `example`. Rows with one code may err together, also across groups.
     weight
         Survey weights.
     count
         How many equal rows each stands for, if not one.
     models
         2 if there is no ideal model, whose figures are then 0.
+    cross_fitted
+        As in `Estimates`.
     """
 
     outcome: np.ndarray
@@ -161,11 +164,11 @@ class Answers:
         )
 
     def measurable(self) -> np.ndarray:
-        """Mark the rows that have weight, in the runs where every model has a denominator."""
+        """Mark the rows that have weight, where every model has a denominator under that seed."""
         weighty = np.ones(len(self.group), dtype=bool) if self.weight is None else self.weight > 0
-        run = combine(self.group, self.seed)
+        block = combine(self.group, self.seed)
         counted = self.metric.counted[self.outcome, : self.models].T & weighty
-        return weighty & np.all([np.bincount(run, each) > 0 for each in counted], axis=0)[run]
+        return weighty & np.all([np.bincount(block, each) > 0 for each in counted], axis=0)[block]
 
     def estimate(self) -> tuple[Estimates | None, np.ndarray]:
         """Estimate the metric in the groups where it is defined, and list those."""
@@ -187,8 +190,8 @@ class Answers:
 
     def sizes(self) -> np.ndarray:
         """Each group's rows in a seed, and how many the baseline's metric counts: [2, groups]."""
-        run, count = combine(self.group, self.seed), 1 if self.count is None else self.count
-        seeds = np.bincount(owners(run, self.group), np.bincount(run) > 0)
+        block, count = combine(self.group, self.seed), 1 if self.count is None else self.count
+        seeds = np.bincount(owners(block, self.group), np.bincount(block) > 0)
         counted = np.bincount(self.group, count * self.metric.counted[self.outcome, 0])
         return np.array([np.bincount(self.group, self.count), counted]) / seeds
 
@@ -201,50 +204,47 @@ def rows_of(arrays: Estimates | Answers, rows: np.ndarray) -> dict[str, Any]:
 def from_answers(answers: Answers) -> Estimates:
     """Summarise predictions, in which no code of a group or a seed is unused and no weight is 0.
 
-    With one seed and plain accuracy, this comes to the textbook's formula: the accuracies are
-    means of 0s and 1s, and their covariance is the sample's, over its size.
+    For plain accuracy, skip the branches on `cluster`, `weight` and `by_class`. A row's influence
+    is then (right - accuracy) / sqrt(n (n - 1)), and `own` sums its outer products: with one seed,
+    that is the sample's covariance over its size.
     """
     outcome, group, seed, example = answers.outcome, answers.group, answers.seed, answers.example
-    cluster, weight, metric, models = (
-        answers.cluster,
-        answers.weight,
-        answers.metric,
-        answers.models,
-    )
+    cluster, weight, metric = answers.cluster, answers.weight, answers.metric
     shape = (group.max() + 1, seed.max() + 1)
-    # A run is one group under one seed. A cell is a run or, for a mean over classes, a class of it.
-    cell, run_of = flattened(group, seed, shape[1]), np.arange(np.prod(shape))
+    # A block is one group under one seed. A cell is a block or, for a mean over classes, a class
+    # of it. `flattened`, `combine` and `owners`, from `codes.py`, number such pairs.
+    cell, block_of = flattened(group, seed, shape[1]), np.arange(np.prod(shape))
     if metric.by_class:
-        run, cell = cell, renumber(combine(cell, answers.label))[0]
-        run_of = owners(cell, run)
+        block, cell = cell, renumber(combine(cell, answers.label))[0]
+        block_of = owners(cell, block)
     place = flattened(cell, outcome, len(metric.counted))
 
     def tally(weights: np.ndarray | None) -> np.ndarray:  # [cells, outcomes]
-        totals = np.bincount(place, weights, len(run_of) * len(metric.counted))
-        return totals.reshape(len(run_of), -1).astype(float)
+        totals = np.bincount(place, weights, len(block_of) * len(metric.counted))
+        return totals.reshape(len(block_of), -1).astype(float)
 
-    def by_run(values: np.ndarray) -> np.ndarray:  # [cells, ...] to [groups, seeds, ...]
-        np.add.at(totals := np.zeros((np.prod(shape), *values.shape[1:])), run_of, values)
+    def by_block(values: np.ndarray) -> np.ndarray:  # [cells, ...] to [groups, seeds, ...]
+        np.add.at(totals := np.zeros((np.prod(shape), *values.shape[1:])), block_of, values)
         return totals.reshape(*shape, *values.shape[1:])
 
     counts = tally(answers.count)
     mass, squares = (counts, counts) if weight is None else (tally(weight), tally(weight**2))
-    sizes, cells = by_run(counts.sum(axis=1)), by_run(counts.sum(axis=1) > 0)
-    counted = metric.counted & (np.arange(3) < models)
+    sizes, classes = by_block(counts.sum(axis=1)), by_block(counts.sum(axis=1) > 0)
+    counted = metric.counted & (np.arange(3) < answers.models)
     totals = mass @ counted  # [cells, 3]
     rates = divided(mass @ (counted & metric.good), totals)
-    # What a unit of weight counts for in its run's figure: [cells, outcomes, 3].
-    share = divided(counted, (totals * cells.ravel()[run_of, None])[:, None])
+    # What a unit of weight counts for in its block's figure: [cells, outcomes, 3].
+    share = divided(counted, (totals * classes.ravel()[block_of, None])[:, None])
     # Kish's count: a few large weights or clusters among small ones are worth little more.
     worth = divided(totals**2, squares @ counted)[:, :2].min(axis=1)
-    units = divided(cells**2, by_run(divided(1, worth)))
+    units = divided(classes**2, by_block(divided(1, worth)))
     if cluster is not None:
         example = pairs = combine(group, cluster)
         group_of = owners(pairs, group)
-        heft = totals_of(share * sizes.ravel()[run_of, None, None], place, pairs, weight)[:2]
+        heft = totals_of(share * sizes.ravel()[block_of, None, None], place, pairs, weight)[:2]
         effective = [np.bincount(group_of, x) ** 2 / np.bincount(group_of, x**2) for x in heft]
         units = np.minimum(units, np.min(effective, axis=0)[:, None])
-    worth = np.minimum(worth, units.ravel()[run_of])
+    worth = np.minimum(worth, units.ravel()[block_of])
 
     # What a unit of weight adds to the error of its seed's accuracies: [cells, outcomes, 3].
     bessel = np.sqrt(np.where(worth > 1 + ROUNDING, 1 - divided(1, worth), 1))
@@ -252,7 +252,7 @@ def from_answers(answers: Answers) -> Estimates:
     if cluster is not None:
         own = squared_totals(influence, place, group, combine(pairs, seed), weight)
     else:
-        own = by_run(np.einsum("co,coi,coj->cij", squares, influence, influence)).sum(axis=1)
+        own = by_block(np.einsum("co,coi,coj->cij", squares, influence, influence)).sum(axis=1)
     seeds = (sizes > 0).sum(axis=1)[:, None, None]
     example_part = one_run = own / seeds
     if example is not None and shape[1] > 1:
@@ -261,14 +261,14 @@ def from_answers(answers: Answers) -> Estimates:
         shared = without_negative_variance(across / np.maximum(seeds * (seeds - 1), 1))
         example_part = np.where(seeds > 1, shared, one_run)
     if weight is not None:
-        unseen = by_run(unseen_variance(share, squares, tally(weight**4))).sum(axis=1)
+        unseen = by_block(unseen_variance(share, squares, tally(weight**4))).sum(axis=1)
         unseen = unseen[..., None] * np.eye(3) / seeds
         example_part, one_run = example_part + unseen, one_run + unseen
-    accuracy = divided(by_run(rates), cells[..., None])
+    accuracy = divided(by_block(rates), classes[..., None])
     estimates = average_seeds(accuracy, sizes, units, example_part, one_run)
     if metric.by_class:  # the rule of three holds for the rarest class too
         least = estimates.least_margin.copy()
-        np.maximum.at(least, run_of // shape[1], 3 / (worth * cells.ravel()[run_of]))
+        np.maximum.at(least, block_of // shape[1], 3 / (worth * classes.ravel()[block_of]))
         estimates = replace(estimates, least_margin=least)
     if cluster is None or count_distinct(pairs) == count_distinct(cluster):
         return estimates

@@ -19,7 +19,7 @@ from fairssl.codes import combine, flattened, owners
 
 # No test of a usual size rules out a loss of a point or two. To pass, it must rule out this more.
 LARGE = 0.1
-FEWEST_VANISHED = 4  # right answers of a class, whose loss may be more than chance
+SMALLEST_CLASS = 4  # in which a loss can be more than luck
 MOST_CELLS = 2_000_000  # classes of groups, times seeds, that are estimated at once
 
 
@@ -41,20 +41,24 @@ class Family:
         """Mark those that would lose more than `margin` under other seeds too."""
         return clearly_below_zero(self.estimates, tests=self.tests, margin=margin)
 
-    def vanished(self) -> np.ndarray:
-        """Mark those that semi never gets right, although the baseline often did.
-
-        Too few examples make no loss clear. But if two equal models err independently, one has k
-        right and the other none about once in 4**k at most.
-        """
+    def collapsed(self) -> np.ndarray:
+        """Mark those that lost half of their right answers or more, even if that is not clear."""
         baseline, semi, _ = self.estimates.accuracy.T
-        right = np.minimum(baseline * self.estimates.units, 100)
-        return (semi == 0) & (4.0**-right <= 2 * FALSE_ALARM / self.tests)
+        unlikely = beyond_luck(baseline - semi, self.estimates.units, self.tests)
+        return unlikely & (semi <= baseline / 2)
 
     def interval_in_runs(self) -> tuple[np.ndarray, np.ndarray]:
         """The ends of each gain in these runs. Without test sizes, only seeds show any noise."""
         sized = np.isfinite(self.estimates.n).all()
         return gain_interval(self.estimates.of_these_runs() if sized else self.estimates)
+
+
+def beyond_luck(loss: np.ndarray, n: np.ndarray, tests: int) -> np.ndarray:
+    """Whether two equal models that err independently would seldom differ so much on n examples.
+
+    Hoeffding's bound on that chance is exp(-n loss²). It is about ten times the true one.
+    """
+    return (loss > 0) & (np.exp(-n * loss**2) <= 8 * FALSE_ALARM / max(tests, 1))
 
 
 def by_class(answers: Answers) -> Iterator[tuple[Family, np.ndarray, np.ndarray]]:
@@ -73,8 +77,8 @@ def by_class(answers: Answers) -> Iterator[tuple[Family, np.ndarray, np.ndarray]
     whole = np.column_stack([np.bincount(label, each) for each in counts.T])
 
     # A group of one class is tested already, as is a class of one group.
-    within = (sizes >= FEWEST_VANISHED) & (sizes < np.bincount(group, sizes)[group])
-    over = (whole.sum(1) >= FEWEST_VANISHED) & (np.bincount(label, sizes > 0) > 1)
+    within = (sizes >= SMALLEST_CLASS) & (sizes < np.bincount(group, sizes)[group])
+    over = (whole.sum(1) >= SMALLEST_CLASS) & (np.bincount(label, sizes > 0) > 1)
     over &= whole.sum(1) < sizes.sum()
     for codes, tally, tested in ((part, counts, within), (answers.label, whole, over)):
         tests = int(tested.sum()) * (2 if within.any() and over.any() else 1)  # which halves it
@@ -82,7 +86,8 @@ def by_class(answers: Answers) -> Iterator[tuple[Family, np.ndarray, np.ndarray]
         # nothing comes near to being clear, which saves a pass over the rows.
         lost, won = tally[:, 1], tally[:, 2] * (answers.weight is None)
         near = (-ndtri(FALSE_ALARM / max(tests, 1)) - 0.5) * np.sqrt(lost + won)
-        gone = (lost >= FEWEST_VANISHED) & ~tally[:, 2:].any(axis=1)
+        size = tally.sum(axis=1).clip(1)
+        gone = beyond_luck((lost - won) / size, size, tests) & (lost - won >= tally[:, 2:].sum(1))
         if not (tested & (gone | (lost - won >= np.maximum(FEWEST_LOSSES, near)))).any():
             continue
         worst = np.flatnonzero(tested)[np.argsort((won - lost)[tested])]

@@ -147,10 +147,10 @@ def fieller(means: Means, least: np.ndarray | float) -> tuple[np.ndarray, np.nda
     # Write r = ratio + step. Then top - r * bottom = residual - step * bottom, where
     # residual = top - ratio * bottom is zero in this sample, but is noisy.
     weights = np.stack([np.ones_like(ratio), -np.nan_to_num(ratio)], axis=1)
-    margins = squared_margin(means, weights)
-    of_residual = np.maximum(variance_of(weights, margins), least**2)
-    of_bottom = np.maximum(margins[:, 1, 1], least**2)
-    of_both = (weights * margins[:, 1]).sum(axis=1)
+    squared = squared_margin(means, weights)  # each `of_` is t² times a variance or a covariance
+    of_residual = np.maximum(variance_of(weights, squared), least**2)
+    of_bottom = np.maximum(squared[:, 1, 1], least**2)
+    of_both = (weights * squared[:, 1]).sum(axis=1)
 
     # Solve (step * bottom)² = of_residual - 2 step of_both + step² of_bottom.
     clearance = bottom**2 - of_bottom

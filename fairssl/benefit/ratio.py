@@ -53,7 +53,11 @@ def group_figures(estimates: Estimates) -> dict[str, np.ndarray]:
 
 
 def disparity(estimates: Estimates) -> dict[str, Any]:
-    """Did the groups benefit equally, who is behind, and did the rich get richer?"""
+    """Did the groups benefit equally, who is behind, and did the rich get richer?
+
+    The ``trend`` is the slope of the ratios against the baseline's accuracies. Its interval, and
+    the two tests, are in `significance.py`.
+    """
     ratios = ratios_of(estimates.accuracy)
     has_ratio = ~np.isnan(ratios)
     ratios, behind = ratios[has_ratio], np.zeros_like(has_ratio)

@@ -16,7 +16,6 @@ from fairssl.bounds.theorems import label_noise
 from fairssl.inputs.bounds import checked
 
 LINES = np.radians(np.arange(-180, 180))  # the finite class: one line for each degree
-TEACHERS = 200  # the angles over which a sum stands in for an integral
 
 
 @dataclass(frozen=True)
@@ -156,45 +155,3 @@ def average_line(inputs: np.ndarray, targets: np.ndarray, random: object = None)
     """
     first, second = (targets[:, 1] - targets[:, 0]) @ inputs
     return np.arctan2(second, first)
-
-
-def density(z: np.ndarray) -> np.ndarray:
-    """That of the standard normal distribution."""
-    return np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
-
-
-def first_teachers(group: Group, n_labeled: int) -> tuple[np.ndarray, np.ndarray]:
-    """The lines that the labels can give, and the chance of each.
-
-    The labelled examples' average is normal, and round once its second coordinate is divided by
-    the stretch. A line and its mirror image fare alike, so angles from 0 to pi stand for both.
-    """
-    steps = (np.arange(TEACHERS) + 0.5) / TEACHERS
-    angles = np.pi * steps**2  # crowded near 0, since later rounds magnify a small tilt
-    distance = group.separation * np.sqrt(n_labeled)
-    along, across = distance * np.cos(angles), distance * np.sin(angles)
-    chances = steps * density(across) * (density(along) + along * ndtr(along))
-    return np.arctan2(group.stretch * np.sin(angles), np.cos(angles)), chances / chances.sum()
-
-
-def students(group: Group, teachers: np.ndarray) -> np.ndarray:
-    """What `average_line` learns from each teacher's hard labels on endless examples."""
-    spread = np.hypot(np.cos(teachers), group.stretch * np.sin(teachers))
-    margin = group.separation * np.cos(teachers) / spread
-    crowding = 2 * density(margin) / spread  # of the examples at the teacher's boundary
-    first = group.separation * (2 * ndtr(margin) - 1) + crowding * np.cos(teachers)
-    return np.arctan2(crowding * group.stretch**2 * np.sin(teachers), first)
-
-
-def risk_by_round(group: Group, n_labeled: int, rounds: int) -> np.ndarray:
-    """The mean risk of the baseline and then of each round's student, (rounds + 1,).
-
-    The unlabelled examples are endless, so a teacher decides its student. The only chance is in
-    which examples got the labels, and the result is the mean over that: it has no seed.
-    """
-    lines, chances = first_teachers(group, n_labeled)
-    risks = []
-    for _ in range(rounds + 1):
-        risks.append(chances @ group.risk(lines))
-        lines = students(group, lines)
-    return np.array(risks)

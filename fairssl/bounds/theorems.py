@@ -18,7 +18,7 @@ def epsilon(n: np.ndarray, delta: np.ndarray) -> np.ndarray:
 
 
 def log(size: np.ndarray | int) -> np.ndarray | float:
-    """A class can have more members than any float, such as 2**10_000."""
+    """A class of classifiers can have more members than any float holds, such as 2**10_000."""
     return math.log(size) if isinstance(size, int) else np.log(size)
 
 

@@ -5,15 +5,18 @@ from collections.abc import Iterator
 import numpy as np
 
 from fairssl.datasets import Dataset
+from fairssl.datasets.dataset import implies_labels
 from fairssl.datasets.splits import Split, draw_split, shortfalls, total
-from fairssl.errors import InputError, shortened, shown
+from fairssl.errors import InputError, check_names, shortened, shown
 from fairssl.experiments.fits import Fit
 from fairssl.pretrained.encoder import take_apart
 from fairssl.pretrained.tokens import tokenise
 from fairssl.settings import Text, Training, View
-from fairssl.training.methods import METHODS
+from fairssl.training.methods import METHODS, is_own
 from fairssl.training.methods.distillation import METHOD as DISTILLATION
-from fairssl.training.treatments import balancing_cautions, check_treatment
+from fairssl.training.methods.supervised import SUPERVISED
+from fairssl.training.step import Method
+from fairssl.training.treatments import Treatment
 
 SMALLEST_CONVNET_IMAGE = 8  # pixels a side: the network halves it three times
 FEWEST_TOKENS = 4
@@ -117,3 +120,68 @@ def on_shortfalls(fit: Fit, dataset: Dataset, split: Split) -> Iterator[str]:
                 f"Some groups are too small for their share of {total(budget):,} {kind}: "
                 f"{shortened(given, 300)}. The others make up the total."
             )
+
+
+def check_treatment(
+    treatment: Treatment, method: Method, settings: Training, dataset: Dataset
+) -> None:
+    """Refuse a treatment that would do nothing, or would read the hidden labels."""
+    name = treatment.name
+    if treatment.balance_labeled and settings.balanced:
+        raise InputError(
+            f"{name} would change nothing, since `balanced` already draws from every group "
+            "equally often. Set balanced = false."
+        )
+    if method == SUPERVISED and (treatment.rule or treatment.balance_unlabeled):
+        raise InputError(
+            f"{name} acts on the unlabelled examples, and labels-only uses none. "
+            "Give it none or balance-labeled, in an [[also]] table or a call of its own."
+        )
+    aligns_teacher = method == DISTILLATION and treatment.rule == "align"
+    if aligns_teacher and dataset.teacher is not None and not (dataset.teacher % 1).any():
+        raise InputError(
+            f"{name} reweights a teacher's probabilities, and that of {dataset.name} gives only "
+            "labels. Give its probabilities."
+        )
+    if treatment.rule == "thresholds" and not (hasattr(settings, "threshold") or is_own(method)):
+        able = [repr(n) for n, each in METHODS.items() if "threshold" in each.settings.model_fields]
+        raise InputError(
+            f"{name} needs the method {' or '.join(able)}, not {method.name!r}. "
+            "The other treatments work with every method."
+        )
+    if treatment.by_group and implies_labels(dataset.known_groups(), dataset.labels):
+        raise InputError(
+            f"Each group of {dataset.name} has a single class, so {name} would give the model "
+            "the hidden labels. Use align-classes."
+        )
+    if prior := settings.correction.prior:
+        if treatment.by_cluster:
+            raise InputError(
+                f"{name} takes each cluster's own prior from the baseline, so it would ignore "
+                "`correction.prior`. Leave that out."
+            )
+        classes = [str(each) for each in dataset.class_names]
+        check_names("class", prior, classes)
+        if treatment.rule and (missing := [each for each in classes if each not in prior]):
+            raise InputError(f"The prior must name every class, but {missing[0]!r} has no share.")
+
+
+def balancing_cautions(
+    treatment: Treatment, settings: Training, dataset: Dataset, split: Split
+) -> Iterator[str]:
+    """Say where balancing cannot work, and where it works by cheating."""
+    balances = treatment.balances(settings)
+    for kind, balanced, rows in zip(("labelled", "unlabelled"), balances, split, strict=True):
+        absent = np.flatnonzero(dataset.count_by_group(rows) == 0)
+        if balanced and len(absent):
+            names = shortened(", ".join(shown(dataset.group_names[each]) for each in absent), 300)
+            yield (
+                f"With {len(split.labeled):,} labels, some groups have no {kind} example to "
+                f"draw: {names}. Only the others are balanced."
+            )
+    if balances[1] and implies_labels(dataset.groups, dataset.labels):
+        cause = "`balanced`" if settings.balanced else treatment.name
+        yield (
+            f"{cause} is an oracle on {dataset.name}: it reads the groups of the "
+            "unlabelled examples, and those give their labels away."
+        )

@@ -5,14 +5,7 @@ from typing import Any
 
 from fairssl.datasets import Dataset
 from fairssl.errors import InputError, check_names, unknown_name
-from fairssl.experiments.recipes import (
-    SCALES,
-    SHIPPED,
-    Recipe,
-    read_toml,
-    shipped_names,
-    validate,
-)
+from fairssl.experiments.recipes import SCALES, SHIPPED, Recipe, read_toml, shipped_names, validate
 from fairssl.settings import NESTED, Training, View
 from fairssl.training.methods import METHODS
 from fairssl.training.methods.supervised import SUPERVISED

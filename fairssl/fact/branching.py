@@ -29,7 +29,7 @@ from fairssl.fact.definitions import Rate
 from fairssl.fact.programme import NOISE
 from fairssl.fact.tensor import Tensor, programme_for
 
-PRECISION = 1e-7  # how near the lower bound must come to the error
+CLOSE = 1e-7  # how near the lower bound must come to the error
 PROMISED = 1e-6  # a search that ends further off gives a warning
 MOST_SPLITS = 10_000
 MOST_BOXES = 3_000  # in the search for a halt
@@ -166,10 +166,10 @@ class Problem:
                     best = Optimum(counts, error)
             unsettled.sort()
             bound = min([best.error, *(each[0] for each in unsettled[:1] + waiting[:1])])
-            if bound >= best.error - PRECISION or (any_will_do and best.counts is not None):
+            if bound >= best.error - CLOSE or (any_will_do and best.counts is not None):
                 break
             # Following one box down finds a classifier early, which then rules others out.
-            diving = unsettled and unsettled[0][0] < best.error - PRECISION
+            diving = unsettled and unsettled[0][0] < best.error - CLOSE
             for entry in unsettled[bool(diving) :]:
                 heapq.heappush(waiting, entry)
             boxes = (unsettled[0] if diving else heapq.heappop(waiting))[2]
@@ -219,20 +219,20 @@ def find_halt(problem: Problem) -> Halt:
         if not boxes:
             break
         box = boxes.popleft()
-        if problem.relax(box, best.at - PRECISION):
+        if problem.relax(box, best.at - CLOSE):
             centre = {rate: ((low + high) / 2,) * 2 for rate, (low, high) in box.items()}
             best = tighten(problem, centre, best)
             boxes += bisect(box)
     bound = best
     for box in boxes:
         bound = tighten(problem, box, bound)
-    return best._replace(above=max(bound.at - PRECISION, 0.0))
+    return best._replace(above=max(bound.at - CLOSE, 0.0))
 
 
 def tighten(problem: Problem, box: Box, halt: Halt) -> Halt:
     """Lower a tolerance as far as the windows of one box allow."""
-    low, trial = 0.0, halt.at - PRECISION  # most boxes fail this first trial
-    while halt.at - low > 1.01 * PRECISION:
+    low, trial = 0.0, halt.at - CLOSE  # most boxes fail this first trial
+    while halt.at - low > 1.01 * CLOSE:
         if found := problem.relax(box, trial):
             error, counts, _ = found
             halt = Halt(at=trial, witness=Optimum(counts, error))

@@ -26,7 +26,7 @@ def counts_of(
 
 
 def error_of(counts: np.ndarray, costs: np.ndarray = ERRORS) -> float:
-    """FN and FP as a share of everybody or, with other `costs` of the cells, the mean cost."""
+    """FN and FP as a share of everybody or, with other `costs` of those two, the mean cost."""
     return float((counts[:, 1:3] * costs[1:3]).sum() / counts.sum())
 
 
@@ -47,7 +47,10 @@ def from_rates(counts: np.ndarray, rates: np.ndarray) -> np.ndarray:
 
 
 def gap(rates: Sequence[Rate], counts: np.ndarray) -> float:
-    """The largest gap in any of the rates, among the groups for which it is defined."""
+    """A rate's highest value less its lowest, or its greatest distance from its target.
+
+    Of several rates, it is the largest. A group in which a rate is undefined is left out.
+    """
     found = []
     for rate in rates:
         values = rate.of(counts)
@@ -75,8 +78,9 @@ def gap_interval(
     """Bound every difference at once, by Bonferroni's rule, and so bound the largest.
 
     A bootstrap would do badly here: the largest of many noisy differences is biased
-    upwards, and a group of one person would seem to have no noise at all. `Tensor`
-    describes the `squares`, which are None where the counts are of independent people.
+    upwards, and a group of one person would seem to have no noise at all. `squares`,
+    (groups, 4, 4), sums the products of what each weighted person or cluster adds to two cells.
+    It is None for plain counts.
     """
     totals = class_totals(counts)
     defined = [(rate, ~np.isnan(rate.of(counts))) for rate in rates]
@@ -87,11 +91,11 @@ def gap_interval(
     are_shares = squares is None and not np.allclose(totals, totals.round(), rtol=1e-9, atol=1e-4)
     if not comparisons or are_shares:
         return np.nan, np.nan
-    z = NormalDist().inv_cdf(1 - (1 - CONFIDENCE) / 2 / comparisons)
+    quantile = NormalDist().inv_cdf(1 - (1 - CONFIDENCE) / 2 / comparisons)
     low = high = 0.0
     for rate, own in defined:
         values = rate.of(counts)[own]
-        each = [margins(mean, counts, squares, z)[:, own] for mean in rate.means]
+        each = [margins(mean, counts, squares, quantile)[:, own] for mean in rate.means]
         down, up = np.sqrt(np.sum(np.square(each), axis=0))
         if rate.target is None:
             # Newcombe's method: one group's margin up and the other's down add as squares.
@@ -105,7 +109,9 @@ def gap_interval(
     return float(low), float(high)
 
 
-def margins(mean: Mean, counts: np.ndarray, squares: np.ndarray | None, z: float) -> np.ndarray:
+def margins(
+    mean: Mean, counts: np.ndarray, squares: np.ndarray | None, quantile: float
+) -> np.ndarray:
     """How far Wilson's interval reaches below and above each group's mean: (2, groups)."""
     least, most = mean.span
     sizes = mean.sizes(counts)
@@ -116,6 +122,6 @@ def margins(mean: Mean, counts: np.ndarray, squares: np.ndarray | None, z: float
         spread = np.einsum("gi,gij,gj->g", errors, squares, errors)
         spread /= np.maximum(share * (1 - share), 1e-9)
         sizes = sizes**2 / np.maximum(squares @ mean.among @ mean.among, spread)
-    centre = (sizes * share + z**2 / 2) / (sizes + z**2)
-    half = z * np.sqrt(sizes * share * (1 - share) + z**2 / 4) / (sizes + z**2)
+    centre = (sizes * share + quantile**2 / 2) / (sizes + quantile**2)
+    half = quantile * np.sqrt(sizes * share * (1 - share) + quantile**2 / 4) / (sizes + quantile**2)
     return (most - least) * np.array([share - centre + half, centre + half - share])

@@ -5,15 +5,12 @@ value over the people in some cells of a group's confusion matrix: the true posi
 rate, say, is the mean of 1 for TP and 0 for FN.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
-
-from fairssl.errors import InputError, unknown_name
 
 CELLS = ["TP", "FN", "FP", "TN"]
 Names: TypeAlias = str | Sequence[str]
@@ -59,7 +56,7 @@ class Rate:
     target
         A value that every group's rate must equal. Without one, any common value will do.
     scale
-        How the published matrix weighs a difference between two groups: by the
+        How the matrix in `published.py` weighs a difference between two groups: by the
         product or the minimum of their denominators, or not at all.
     """
 
@@ -145,28 +142,12 @@ EITHER_WAY = {"DP", "EOd", "CA"}  # those that stay the same if the two classes 
 Chosen: TypeAlias = dict[str, list[Rate]]  # by short name, with their parameters filled in
 
 
-def short_names(names: Names) -> list[str]:
-    """Read ``"EOd"``, ``"equalized_odds + DP"`` or a list of names."""
-    spellings = {
-        name: short for short, each in DEFINITIONS.items() for name in [short, *each.names]
-    }
-    known = {squeezed(name): short for name, short in spellings.items()}
-    listed = re.split("[+,]", names) if isinstance(names, str) else names
-    if not np.iterable(listed) or not (listed := list(listed)):
-        raise InputError(f"Name at least one definition, from: {', '.join(DEFINITIONS)}.")
-    for name in listed:
-        if squeezed(name) not in known:
-            raise unknown_name("definition", name, spellings)
-    return list(dict.fromkeys(known[squeezed(name)] for name in listed))
-
-
-def squeezed(name: object) -> str:
-    """What is left of a name without case, spaces and the choice of s or z."""
-    return re.sub(r"[\s_-]", "", str(name).lower()).replace("z", "s")
-
-
 def choose(names: list[str], counts: np.ndarray, scores: Pair, weights: Sequence[float]) -> Chosen:
-    """Look definitions up by their short names, and fill in their parameters."""
+    """Look definitions up by their short names, and fill in their parameters.
+
+    The `scores` are those that a negative and a positive prediction carry, v0 and v1. The
+    `weights` are REOd's alpha and beta.
+    """
     if scores is None:
         # The model's pooled rates. If it never gives one of the labels, that label is sure.
         pooled = counts.sum(axis=0, keepdims=True)

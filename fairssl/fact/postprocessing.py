@@ -14,12 +14,12 @@ from sklearn.utils.validation import check_is_fitted
 from fairssl.codes import renumber
 from fairssl.errors import InputError, unknown_name
 from fairssl.fact.confusion import least_ratio
-from fairssl.fact.definitions import EITHER_WAY, Names, Pair, short_names
+from fairssl.fact.definitions import EITHER_WAY, Names, Pair
 from fairssl.fact.estimators import Response, fitted, folds_of, out_of_fold, trained
 from fairssl.fact.rules import Coins, chances, rules_for
 from fairssl.fact.solution import by_definition, cautions
 from fairssl.fact.solving import solve
-from fairssl.fact.tensor import Tensor, gaps_of, of_rows
+from fairssl.fact.tensor import Tensor, gaps_of, of_rows, short_names
 from fairssl.inputs.arguments import (
     as_column,
     check_order,

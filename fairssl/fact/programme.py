@@ -36,7 +36,8 @@ Status = highspy.HighsModelStatus
 class Programme:
     """Minimize the error over the groups' regions, under rows that are added later.
 
-    With other `costs` for the four cells, it is their mean that is minimized.
+    A row is a constraint. `branching.Problem` adds those that keep each gap within the tolerance.
+    With other `costs` for FN and FP, it is their mean that is minimized.
     """
 
     def __init__(
@@ -54,9 +55,10 @@ class Programme:
             self.highs.setOptionValue(option, value)
 
         self.rates = self.add_columns(self.mix.size, 0, 1).reshape(-1, 2)
-        links = self.add_rows(self.rates.reshape(-1, 1), 1.0, 0.0, 0.0).reshape(-1, 2)
+        # Each rate, less the parts that it takes of its region's edges, is zero.
+        sums = self.add_rows(self.rates.reshape(-1, 1), 1.0, 0.0, 0.0).reshape(-1, 2)
         edges = [np.diff(region.rates, axis=0) for region in regions]
-        rows = np.repeat(links, [len(each) for each in edges], axis=0)
+        rows = np.repeat(sums, [len(each) for each in edges], axis=0)
         zeros, ones = np.zeros(len(rows)), np.ones(len(rows))
         self.highs.addCols(len(rows), zeros, zeros, ones, *sparse(rows, -np.concatenate(edges)))
 
@@ -74,7 +76,7 @@ class Programme:
         return selected - rejected, rejected.sum(axis=-1)
 
     def in_everybody(self, forms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The same for linear forms in z: (..., 4 groups), to (..., 2 groups) and (...)."""
+        """The same for linear forms in z: (..., 4 * groups), to (..., 2 * groups) and (...)."""
         leading, groups = forms.shape[:-1], len(self.sizes)
         weights = forms.reshape(*leading, groups, 4) * self.sizes / self.sizes.sum()
         slopes, offsets = self.in_rates(weights)

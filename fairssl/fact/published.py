@@ -15,10 +15,10 @@ import pandas as pd
 from fairssl.errors import InputError, unknown_name
 from fairssl.fact.branching import NOTHING, Optimum
 from fairssl.fact.confusion import ERRORS, error_of
-from fairssl.fact.definitions import CELLS, Chosen, Names, Pair, Rate, short_names
+from fairssl.fact.definitions import CELLS, Chosen, Names, Pair, Rate
 from fairssl.fact.solution import Solution, smallest_conflict
 from fairssl.fact.solving import columns_of
-from fairssl.fact.tensor import Tensor, chosen_for, programme_for
+from fairssl.fact.tensor import Tensor, chosen_for, programme_for, short_names
 from fairssl.inputs.arguments import MOST_POINTS, as_count, as_number, as_numbers
 
 MOST_GROUPS = 20  # there is a form for every pair of them

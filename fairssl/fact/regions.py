@@ -1,10 +1,9 @@
 """The (TPR, FPR) pairs that each group can be given.
 
-A post-processor may apply any threshold, invert it, and choose among such rules at
-random. So a group's region is the convex hull of its ROC points and their mirror
-images. For hard labels that is a parallelogram, and for a perfect model the whole
-unit square. Inversion makes every region symmetric about its centre, so the upper
-boundary describes it.
+A post-processor may apply any threshold, invert it, and choose among such rules at random. So a
+group's region is the convex hull of its ROC points and their opposites, (1 - TPR, 1 - FPR). For
+hard labels that is a parallelogram, and for a perfect model the whole unit square. Inversion
+makes every region symmetric about its centre, so the upper boundary describes it.
 """
 
 from typing import NamedTuple
@@ -49,10 +48,12 @@ def region(histogram: Histogram) -> Region:
     chosen = np.concatenate([np.zeros((1, 2)), people.cumsum(axis=0)])  # TP and FP
     totals = chosen[-1]
 
-    # Thinning each side first leaves few points to merge. Mirrored, the lower side is on top.
+    # TP comes first, but is the vertical axis, so swapping the columns finds the lower side. The
+    # opposites of its corners lie on top. Thinning each side first leaves few points to merge.
     upper, lower = upper_hull(chosen), upper_hull(chosen[:, ::-1])[1:-1]
     points = np.concatenate([chosen[upper], totals - chosen[lower]])
     thresholds, inverted = thresholds[np.r_[upper, lower]], np.arange(len(points)) >= len(upper)
+    # Sort by the number selected, then by most TP, and then with the uninverted first.
     order = np.lexsort((inverted, -points[:, 0], points.sum(axis=1)))
     corners = order[upper_hull(points[order])]
 
@@ -79,6 +80,7 @@ def histograms_of(
     codes: np.ndarray, actual: np.ndarray, scores: np.ndarray, weights: np.ndarray
 ) -> tuple[Histogram, ...]:
     """Count the classes at each distinct score of each group."""
+    # Sort by the number selected, then by most TP, and then with the uninverted first.
     order = np.lexsort((-scores, codes))
     codes, actual, scores, weights = (each[order] for each in (codes, actual, scores, weights))
     starts = np.flatnonzero(np.r_[True, (codes[1:] != codes[:-1]) | (scores[1:] != scores[:-1])])

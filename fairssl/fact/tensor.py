@@ -1,5 +1,6 @@
 """`Tensor` and `gaps`: from what a user has to the arrays of `confusion.py`, and back to tables."""
 
+import re
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from fairssl.codes import combine, owners, sums_of_products
-from fairssl.errors import InputError, shown
+from fairssl.errors import InputError, shown, unknown_name
 from fairssl.fact.confusion import (
     ERRORS,
     class_totals,
@@ -20,23 +21,10 @@ from fairssl.fact.confusion import (
     gap_interval,
     perfect,
 )
-from fairssl.fact.definitions import (
-    CELLS,
-    DEFINITIONS,
-    PLAIN_RATES,
-    Chosen,
-    Names,
-    Pair,
-    choose,
-    short_names,
-)
+from fairssl.fact.definitions import CELLS, DEFINITIONS, PLAIN_RATES, Chosen, Names, Pair, choose
 from fairssl.fact.programme import Programme
 from fairssl.fact.regions import Histogram, Region, histograms_of, region
-from fairssl.inputs.arguments import (
-    as_number,
-    check_order,
-    read_numbers,
-)
+from fairssl.inputs.arguments import as_number, check_order, read_numbers
 from fairssl.inputs.fact import (
     as_parameters,
     check_probabilities,
@@ -215,6 +203,26 @@ def chosen_for(tensor: Tensor, definitions: Names, scores: Pair, weights: Pair) 
     """Check what every question to a tensor begins with."""
     check_tensor(tensor)
     return choose(short_names(definitions), tensor.counts, *as_parameters(scores, weights))
+
+
+def short_names(names: Names) -> list[str]:
+    """Read ``"EOd"``, ``"equalized_odds + DP"`` or a list of names."""
+    spellings = {
+        name: short for short, each in DEFINITIONS.items() for name in [short, *each.names]
+    }
+    known = {squeezed(name): short for name, short in spellings.items()}
+    listed = re.split("[+,]", names) if isinstance(names, str) else names
+    if not np.iterable(listed) or not (listed := list(listed)):
+        raise InputError(f"Name at least one definition, from: {', '.join(DEFINITIONS)}.")
+    for name in listed:
+        if squeezed(name) not in known:
+            raise unknown_name("definition", name, spellings)
+    return list(dict.fromkeys(known[squeezed(name)] for name in listed))
+
+
+def squeezed(name: object) -> str:
+    """What is left of a name without case, spaces and the choice of s or z."""
+    return re.sub(r"[\s_-]", "", str(name).lower()).replace("z", "s")
 
 
 def programme_for(

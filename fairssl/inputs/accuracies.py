@@ -11,7 +11,7 @@ from fairssl.benefit.metrics import ACCURACY
 from fairssl.codes import combine
 from fairssl.errors import InputError, shown, unknown_name
 from fairssl.inputs.cells import plain_word, tidy
-from fairssl.inputs.columns import cell, encode, matching
+from fairssl.inputs.columns import cell, encode
 from fairssl.inputs.quantities import as_decimals
 from fairssl.inputs.roles import Columns, Proxy, as_list, metric_named
 
@@ -21,6 +21,7 @@ TOTAL = re.compile(
     r"all( (groups|classes|people|examples|rows|data))?|"
     r"((macro|micro|weighted|unweighted) )?(avg|average|mean))( ?\(.*\))?:?"
 )
+MIDDLING = re.compile(r"avg|average|mean")
 OF_SEEDS = re.compile(r"median|std|stdev|sd|se|sem|min|max")
 TOTAL_OR_GROUP = "which may be a group or may sum up the others. Remove it, or rename the group."
 TOTALS_NOTE = "Totals were left out"
@@ -70,7 +71,7 @@ def rows_of_totals(table: pd.DataFrame, columns: Columns) -> np.ndarray:
     keys = [*as_list(columns.seed), *columns.groups]
     codes = {name: encode(table, name) for name in [*columns.experiments, *keys]}
     for name in as_list(columns.seed):
-        if (spread := matching(OF_SEEDS, codes[name][1])[codes[name][0]]).any():
+        if (spread := are_called(OF_SEEDS, codes[name][1])[codes[name][0]]).any():
             raise InputError(f"{cell(table, name, spread)}, which is no seed. Remove the row.")
     accuracy = read_fractions(table, columns.models, [])
     sizes = np.full(len(table), np.nan) if columns.n is None else as_decimals(table[columns.n])
@@ -89,10 +90,10 @@ def rows_of_totals(table: pd.DataFrame, columns: Columns) -> np.ndarray:
     return found
 
 
-def are_called_totals(names: pd.Index) -> np.ndarray:
-    """Mark the names that a total could have."""
+def are_called(pattern: re.Pattern, names: pd.Index) -> np.ndarray:
+    """Mark the names that fit a pattern, however they are spelt."""
     codes, distinct = pd.factorize(names)
-    return np.array([bool(TOTAL.fullmatch(plain_word(tidy(each)))) for each in distinct])[codes]
+    return np.array([bool(pattern.fullmatch(plain_word(tidy(each)))) for each in distinct])[codes]
 
 
 def sum_up(
@@ -103,7 +104,7 @@ def sum_up(
     A total has the others' size `n`, which may be NaN, and their mean in each of its `figures`,
     [rows, figures], up to a `step` of rounding.
     """
-    named, slack = are_called_totals(names), step + 1e-9
+    named, slack = are_called(TOTAL, names), step + 1e-9
 
     def of_others(values: np.ndarray) -> np.ndarray:
         """For each row, the sum over the other rows beside it that are surely groups."""
@@ -118,13 +119,16 @@ def sum_up(
     least, most = others.transform("min").to_numpy(), others.transform("max").to_numpy()
     least, most, largest = least[:, :-1], most[:, :-1], most[:, -1]
 
-    # A group can add up by chance. So there must be one more sign: others that differ so much
-    # that their mean is hard to hit, or the name. With no size, it takes the name and the last row.
+    # A group can add up by chance, as the middle of a scale often does. So there must be one more
+    # sign: the name, or others that differ so much that their mean is hard to hit. And a row that
+    # has no size, or whose name could be a step on a scale, must stand where totals do.
     several, adds_up = count[:, 0] > 1, np.isclose(n, total[:, 0], rtol=1e-9)
     telling = is_weighted & (most - least > 8 * slack).any(axis=1) & (figures.shape[1] > 1)
-    last = pd.Series(~named[::-1]).groupby(beside[::-1]).cumsum().to_numpy()[::-1] == 0
-    fits = named & (is_plain | is_weighted) & (adds_up | (np.isnan(n) & last))
-    totals = several & (fits | (adds_up & telling))
+    before = pd.Series(~named).groupby(beside).cumsum().to_numpy() - ~named
+    first, last = before == 0, before == count[:, 0]
+    placed = last | (adds_up & ~are_called(MIDDLING, names))
+    fits = named & (is_plain | is_weighted) & (adds_up | np.isnan(n)) & placed
+    totals = several & (fits | (~named & adds_up & telling & (first | last)))
     totals |= named & (count[:, 0] == 1) & adds_up & is_weighted
     # Only figures beyond those of all the others, or a smaller size, show a real group.
     between = ((least - slack <= figures) & (figures <= most + slack)).all(axis=1)
@@ -147,7 +151,8 @@ def read_fractions(table: pd.DataFrame, columns: Sequence[str], notes: list[str]
     large = (numbers > 1) & (signed == 0)
     if not large.any():
         return numbers
-    small = (numbers > 0) & (numbers < 1) & (signed == 0)
+    # One percent is an accuracy, but a column with nothing above 1 holds fractions.
+    small = (numbers > 0) & ((numbers < 1) | ~large.any(axis=0)) & (signed == 0)
     if small.any():
         odd, others = (small, "percentages") if small.sum() < large.sum() else (large, "fractions")
         position = int(np.argmax(odd.any(axis=0)))

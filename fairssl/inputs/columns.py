@@ -5,6 +5,7 @@ from collections.abc import Collection, Hashable, Sequence
 
 import numpy as np
 import pandas as pd
+from pyarrow.types import is_dictionary
 
 from fairssl.benefit import EVERYBODY
 from fairssl.codes import flattened, renumber
@@ -58,6 +59,8 @@ def factorize(table: pd.DataFrame, column: str, sort: bool = False) -> Encoded:
         if int(numbers.max()) - (least := int(numbers.min())) < 4 * len(numbers):
             codes, values = renumber(numbers - least if least else numbers)  # with no hash table
             return codes, pd.Index(values + least if least else values, cells.dtype, copy=False)
+    if isinstance(cells.dtype, pd.ArrowDtype) and is_dictionary(cells.dtype.pyarrow_dtype):
+        cells = cells.astype(object)  # or its unused values would get codes too
     try:
         codes, values = pd.factorize(cells, sort=sort)
     except (TypeError, NotImplementedError):
@@ -74,7 +77,10 @@ def encode(table: pd.DataFrame, column: str, sort: bool = False) -> Encoded:
     """Like `factorize`, but no cell may be empty."""
     codes, values = factorize(table, column, sort)
     if (empty := empty_cells(codes, values)) is not None:
-        raise InputError(f"Column {column!r} is empty in {first_row(table, empty)}.")
+        raise InputError(
+            f"Column {column!r} is empty in {first_row(table, empty)}. Fill it in, or remove "
+            "the row."
+        )
     return codes, values
 
 
@@ -165,7 +171,9 @@ def first_row(table: pd.DataFrame, mask: np.ndarray) -> str:
     others = np.count_nonzero(mask) - 1
     index, position = table.index, np.argmax(mask)
     # This goes into notes, and any other index may hold people's names or IDs.
-    numbered = index.dtype.kind in "iu" and index.name is None
+    numbered = (
+        index.dtype.kind in "iu" and index.name is None and index.max() < 2 * len(index) + 1000
+    )
     first = f"row {index[position]}" if numbered else f"row {position + 1} from the top"
     return first + (f" and {others:,} more" if others else "")
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from fairssl.codes import count_distinct, rows_of_each
 from fairssl.errors import InputError, printable, shown, unknown_name
-from fairssl.inputs.accuracies import TOTAL_OR_GROUP, are_called_totals, sum_up
+from fairssl.inputs.accuracies import TOTAL, TOTAL_OR_GROUP, are_called, sum_up
 from fairssl.inputs.arguments import (
     as_column,
     as_frame,
@@ -145,7 +145,7 @@ def read_counts(given: Any, columns: list[str]) -> tuple[pd.Index, np.ndarray]:
     shares = counts[:, 1:] / sizes[:, None]
     total, unclear = sum_up(shares, sizes, groups, np.zeros(len(groups), dtype=int), 0.0)
     # Small counts can add up by chance, so among those only the name marks a table's margin.
-    total &= are_called_totals(groups) | (counts.min() >= 5)
+    total &= are_called(TOTAL, groups) | (counts.min() >= 5)
     if unclear.any():
         raise InputError(f"The counts have {shown(groups[unclear][0])}, {TOTAL_OR_GROUP}")
     return groups[~total], counts[~total]
@@ -265,9 +265,9 @@ def read_tasks(table: pd.DataFrame, columns: Columns, notes: list[str]) -> list[
 
     # FACT compares the classes inside a group, so its groups must not be split by label.
     grouped_by = [name for name in columns.groups if name != label]
-    unasked = isinstance(columns.identity, IfPresent) and columns.groups != ["group"]
-    if columns.identity in table and not unasked:
-        grouped_by = [str(columns.identity)]
+    if (identity := columns.identity) in table:
+        suits = columns.groups == ["group"] and table[identity].notna().all()
+        grouped_by = [str(identity)] if suits or not isinstance(identity, IfPresent) else grouped_by
     groups = len(encode_together(table, grouped_by, "groups")[1])
     runs = sum(
         1 if columns.seed is None else own[columns.seed].nunique() for own in binary.values()

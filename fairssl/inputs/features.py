@@ -32,7 +32,7 @@ def read_features(reading: Reading, given: Any, notes: list[str]) -> pd.DataFram
     table, columns = reading.table, reading.columns
     if given is not None:
         features = beside(table, given, columns)
-    elif columns.features:
+    elif columns.find_harmed is not True:
         if answers := [name for name in columns.features if name in columns.models]:
             raise InputError(f"{shown(answers[0])} holds a model's answers, and is no feature.")
         features = table[columns.features]
@@ -47,7 +47,7 @@ def read_features(reading: Reading, given: Any, notes: list[str]) -> pd.DataFram
         )
     check_columns(list(features), list(features))
 
-    kept, chosen = {}, given is not None or bool(columns.features)
+    kept, chosen = {}, given is not None or columns.find_harmed is not True
     for name, column in features.items():
         quantity = None if getattr(column.dtype, "ordered", False) else as_quantity(column)
         column, odd = quantity or (column, None)
@@ -75,7 +75,9 @@ def fault_of(column: pd.Series) -> str | None:
     """Why a column of names can show no slice."""
     if column.dtype.kind != "O" or getattr(column.dtype, "ordered", False):
         return None
-    if not all(map(pd.api.types.is_hashable, column.dropna()[:1])):
+    if not all(
+        map(pd.api.types.is_hashable, column if column.dtype == object else column.dropna()[:1])
+    ):
         return "it holds lists."
     sizes = column.value_counts().drop("", errors="ignore")
     if len(sizes) > 100 and sizes.max() < max(COMMON, len(column) / 10_000):
@@ -106,7 +108,11 @@ def output_of(name: Any, column: pd.Series, reading: Reading) -> str | None:
     column, sample = column.iloc[step], reading.table.iloc[step]
     for bit, model in enumerate(columns.models):
         answers = factorize(sample, model)[0] + 1
-        if is_score(column, answers):
+        # A model can be a rule on a real feature. But then that is no probability, and the other
+        # model has no such column too.
+        if is_score(column, answers) and (
+            column.dropna().between(0, 1).all() or others_have_scores(sample, name, model, columns)
+        ):
             return f"it seems to be a model's score. {advice}"
         if MAY_BE_OUTPUT.search(words):
             own, right = pd.factorize(column)[0] + 1, reading.right[step] >> bit & 1
@@ -114,6 +120,13 @@ def output_of(name: Any, column: pd.Series, reading: Reading) -> str | None:
                 if count_distinct(own, other) == count_distinct(own) == count_distinct(other) > 1:
                     return f"it repeats what a model said, or whether that was right. {advice}"
     return None
+
+
+def others_have_scores(sample: pd.DataFrame, name: Any, model: str, columns: Columns) -> bool:
+    """Whether another column is to another model as this one is to its own."""
+    answers = [factorize(sample, other)[0] + 1 for other in columns.models if other != model]
+    spare = (as_quantity(sample[other]) for other in columns.spare(list(sample)) if other != name)
+    return any(is_score(found[0], each) for found in spare if found for each in answers)
 
 
 def is_score(column: pd.Series, answers: np.ndarray) -> bool:

@@ -176,15 +176,18 @@ def check_predictions(table: pd.DataFrame, column: str, label: str) -> None:
                     f"to {shown(values.max())}, and {label!r} takes {len(classes):,}. Give labels, "
                     "not scores or deciles: apply your threshold first."
                 )
-        if missed.any() and len(classes) > 2:
-            meant = commonest(codes, labels)
-            hits = np.bincount(codes, meant[codes] == labels)
-            other_name = foreign & missed[meant] & (hits >= 5) & (hits > np.bincount(codes) / 2)
-            if other_name.any():
+        if missed.any():
+            # It is the usual answer in a class that is never predicted, and is rare outside it.
+            usual, sizes = commonest(labels, codes), np.bincount(labels)
+            hits = np.bincount(labels, usual[labels] == codes)
+            elsewhere = (np.bincount(codes)[usual] - hits) / (len(labels) - sizes).clip(1)
+            renamed = missed & foreign[usual] & (hits >= 5) & (hits > sizes * 3 * elsewhere)
+            if renamed.any() and len(classes) > 1:
                 raise InputError(
-                    f"{cell(table, column, other_name[codes])}, which is never a label, and seems "
-                    f"to stand for {shown(classes[meant[codes[np.argmax(other_name[codes])]]])}. "
-                    f"{advice}"
+                    f"{cell(table, column, codes == usual[renamed][0])}, which is never a label, "
+                    f"and seems to stand for {shown(classes[renamed][0])}. {advice} If it is no "
+                    "answer, leave those cells empty, and pass empty_is_wrong=True "
+                    "(--empty-is-wrong)."
                 )
     if len(classes) > 2 and right < len(labels) / 3 and fits_when_renamed(own, truth, right):
         raise InputError(

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtr
 
 from fairssl.codes import combine, count_distinct, owners, renumber
 from fairssl.errors import InputError
@@ -28,6 +29,7 @@ from fairssl.inputs.columns import (
 from fairssl.inputs.roles import MAYBE_RUN, PERSON, RUN, THING, Columns, may_be_ids, words_of
 
 MANY = 20  # a column with fewer values holds categories, unless it numbers people
+TOO_EVEN = 0.002  # to be chance
 AGREED = 0.9  # the share of rows with one label, among those that show one item
 OTHERWISE = "If every row is a different person, say so with cluster=False (--no-cluster)."
 
@@ -151,7 +153,7 @@ def refuse_mixed_settings(
             item = combine(combine(experiment, kind), encode(table, columns.example)[0])
             recur = count_distinct(item, codes) > count_distinct(item)
         else:
-            recur = columns.cluster is not False and sat_one_test(codes, experiment, kind)
+            recur = columns.cluster is not False and unevenness(codes, experiment, kind) < TOO_EVEN
             recur = recur and not has_own_ids(table, columns)
         mixed += [name] * bool(recur)
     if mixed:
@@ -169,12 +171,18 @@ def has_own_ids(table: pd.DataFrame, columns: Columns) -> bool:
     return any(each.astype(str).is_unique for _, each in table[names].items())
 
 
-def sat_one_test(codes: np.ndarray, run: np.ndarray, kind: np.ndarray) -> bool:
-    """Whether the parts that `codes` cut each run into have equally many rows of every `kind`."""
+def unevenness(codes: np.ndarray, run: np.ndarray, kind: np.ndarray) -> float:
+    """The chance that `codes`, if drawn at random, would share out each `kind` of row so evenly.
+
+    Parts of a run that sat one test have equally many of each, which makes it 0.
+    """
     kind = combine(run, kind)
     pairs, parts = combine(kind, codes), combine(run, codes)
     shares = np.bincount(owners(parts, run), np.bincount(parts) > 0)[run]
-    return bool((np.bincount(pairs)[pairs] * shares == np.bincount(kind)[kind]).all())
+    whole = np.bincount(kind)[kind]
+    # Pearson's statistic, as a sum over the rows.
+    statistic = np.sum((np.bincount(pairs)[pairs] * shares - whole) / whole)
+    return float(chdtr(np.sum((shares - 1) / whole), statistic)) if statistic > 1e-9 else 0.0
 
 
 def refuse_dependent_rows(
@@ -186,7 +194,9 @@ def refuse_dependent_rows(
     """
     spare = {}
     for name in columns.spare(list(table.columns.drop_duplicates(keep=False))):
-        if may_be_ids(name) or table[name].dtype.kind in "iuO":
+        kind = table[name].dtype.kind  # a gap turns whole numbers into floats
+        whole = kind == "f" and not (table[name].head(100).to_numpy(float, na_value=0) % 1).any()
+        if may_be_ids(name) or kind in "iuO" or whole:
             with suppress(InputError):  # a column of lists
                 codes, values = factorize(table, name)
                 if len(values) > 1 and (may_be_ids(name) or may_tell(codes, rows)):
@@ -264,13 +274,15 @@ def holds_runs(
     """Whether a column splits each run into parts that sat the same test."""
     if codes.max() > 1000 or (parts := count_distinct(run, codes)) == count_distinct(run):
         return False
-    alike = sat_one_test(codes, run, kind)
-    if RUN.fullmatch(words_of(name)):
-        return alike or not has_ids
+    chance, words = unevenness(codes, run, kind), words_of(name)
+    if RUN.fullmatch(words):
+        # A `trial` or a `rep` can describe an example. A `run_id` or a `random_seed` cannot.
+        plainly = words == "run" or "_" in words or "seed" in words
+        return chance == 0 or (not has_ids and (plainly or chance < TOO_EVEN))
     # The arms of a balanced design are alike too, but seldom have uneven numbers.
     sizes = np.bincount(combine(combine(run, kind), codes))
     uneven = len(np.unique(sizes[sizes > 0])) > 2 and len(codes) >= 30 * parts
-    return alike and not has_ids and (uneven or bool(MAYBE_RUN.fullmatch(words_of(name))))
+    return chance == 0 and not has_ids and (uneven or bool(MAYBE_RUN.fullmatch(words)))
 
 
 def lists_examples_again(group: np.ndarray, label: np.ndarray) -> bool:

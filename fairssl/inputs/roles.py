@@ -26,10 +26,12 @@ PEOPLE = (
     "person|patient|subject|participant|respondent|individual|user|customer|client|member|"
     "student|applicant|employee|household|speaker|author|writer"
 )
-SUFFIX = "(u?u?id|guid|identifier|key|no|nr|number|hash)s?"
-PERSON = re.compile(rf"(.*_)?({PEOPLE})(?P<numbered>_?({SUFFIX}|idx|index|code|name))?")
+SUFFIX = "(u?u?id|guid|identifier|key|no|nr|num|number|ref|hash|#)s?"
+PERSON = re.compile(
+    rf"(?!(.*_)?(of|per|in|as)_)(.*_)?({PEOPLE})(?P<numbered>_?({SUFFIX}|idx|index|code|name))?"
+)
 THING = re.compile(
-    rf"(.*_)?{SUFFIX}|id_.*|[psu]id|mrn|ssn|name|e_?mail|(.*_)?(file_?(name)?|path|url)|"
+    rf"(.*_)?{SUFFIX}|(id|name)_.*|.*id|mrn|ssn|name|e_?mail|(.*_)?(file_?(name)?|path|url)|"
     "(image|img|sample|item|instance|example|case|record|document|doc|video)(_?(id|idx|index|name))?"
 )
 RUN = re.compile(
@@ -96,6 +98,8 @@ class Columns:
             raise InputError(
                 f"`empty_is_wrong` is True or False, not {shown(self.empty_is_wrong)}."
             )
+        if not isinstance(self.find_harmed, bool):  # such as an Index, which has no truth value
+            object.__setattr__(self, "find_harmed", as_list(self.find_harmed))
         for role, other in OLD_AND_NEW.items():
             name = getattr(self, other)
             if name is not None and getattr(self, role) not in (role, name):

@@ -123,6 +123,11 @@ def read_experiments(table: pd.DataFrame, given: Columns, grouped: bool = True) 
         refuse_mixed_settings(table, columns, layout.experiment, None)
         accuracy, sizes, step = read_accuracies(table, columns, notes)
     else:
+        if given.n is not None:
+            raise InputError(
+                "`n` is for a table of accuracies, and this one has predictions. If a row stands "
+                "for several examples, repeat it so many times, and pass cluster=False."
+            )
         predictions = read_predictions(table, columns, layout.group, notes)
         whole = Codes(layout.group, layout.seed, predictions.label, predictions.right)
         check_rows_apart(table, columns, layout, whole)

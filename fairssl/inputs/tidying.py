@@ -7,7 +7,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -93,7 +93,8 @@ def tidied(table: pd.DataFrame, columns: Columns, notes: list[str]) -> pd.DataFr
     names = [name for name in names if name in table and name not in [*ids, columns.weight]]
     cells = {name: Cells.of(table, name) for name in names}
 
-    no_data = holds_no_data(cells, [columns.baseline, columns.semi])
+    # A class can have a model's name, so a header must repeat the other names too.
+    no_data = holds_no_data(cells, [name for name in [*classes, *columns.groups] if name in cells])
     if columns.example in ids:  # an example with no answers is data
         numbered = table[columns.example][no_data].astype("string").str.contains(r"\d", na=False)
         no_data[no_data] = ~numbered.to_numpy(bool)
@@ -112,7 +113,8 @@ def tidied(table: pd.DataFrame, columns: Columns, notes: list[str]) -> pd.DataFr
         note_spellings(name, cells[name], key, notes, quoted=name in columns.groups)
 
     answers, labelled = {name: cells[name] for name in classes}, columns.label in cells
-    key = str if exact else partial(as_class, thousands=marks_of_thousands(answers) * labelled)
+    thousands = marks_of_thousands(answers) if labelled and not exact else ""
+    key = str if exact else cache(partial(as_class, thousands=thousands))
     meaning = meanings(answers.values(), key)
     for name, own in answers.items():
         result[name] = own.column(meaning)
@@ -228,25 +230,20 @@ def refuse_reordered_tags(
     cells: dict[str, Cells], columns: Columns, meaning: dict[str, Hashable]
 ) -> None:
     """A cell such as ``fees|login`` may be a set of labels, which another order does not change."""
-    sets: dict[frozenset, int] = {}
 
-    def numbered(own: Cells) -> np.ndarray:
-        tags = (BETWEEN_TAGS.split(folded(text)) for text in own.texts)
-        kinds = (frozenset(tag.strip(" '\"[](){}") for tag in each) for each in tags)
-        codes = [sets.setdefault(each, len(sets)) if len(each) > 1 else -1 for each in kinds]
-        return np.array(codes)[own.codes]
+    @cache
+    def tags(text: str) -> set[str]:
+        return {tag.strip(" '\"[](){}") for tag in BETWEEN_TAGS.split(folded(text))}
 
     labels = cells[columns.label]
-    if not any(map(BETWEEN_TAGS.search, labels.texts)):
-        return
-    truth, spelt = numbered(labels), np.asarray(labels.column(meaning), dtype=object)
+    several = labels.where(BETWEEN_TAGS.search(text[:-1]) for text in labels.texts)
     for model in columns.models:
         own = cells[model]
-        differs = spelt != np.asarray(own.column(meaning), dtype=object)
-        if len(rows := np.flatnonzero((numbered(own) == truth) & (truth >= 0) & differs)):
-            label, answer = (shown(each.texts[each.codes[rows[0]]]) for each in (labels, own))
-            raise InputError(
-                f"Column {model!r} has {answer} where the label is {label}. If these are sets of "
-                "labels, write each set in one order. If the order matters, use exact=True "
-                "(--exact)."
-            )
+        for first, second in sorted({*zip(labels.codes[several], own.codes[several], strict=True)}):
+            label, answer = labels.texts[first], own.texts[second]
+            if meaning.get(label) != meaning.get(answer) and tags(label) == tags(answer):
+                raise InputError(
+                    f"Column {model!r} has {shown(answer)} where the label is {shown(label)}. If "
+                    "these are sets of labels, write each set in one order. If the order matters, "
+                    "use exact=True (--exact)."
+                )

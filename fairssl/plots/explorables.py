@@ -15,14 +15,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairssl.bounds.examples import TEACHERS, Group
+from fairssl.bounds.examples import Group
 from fairssl.errors import InputError, shortened, shown
 from fairssl.fact.confusion import class_totals
-from fairssl.fact.definitions import DEFINITIONS, Names, short_names
+from fairssl.fact.definitions import DEFINITIONS, Names
 from fairssl.fact.regions import Histogram
 from fairssl.fact.solving import frontier
-from fairssl.fact.tensor import Tensor, check_tensor
+from fairssl.fact.tensor import Tensor, check_tensor, short_names
 
+TEACHERS = 200  # the angles over which a sum stands in for an integral
 LONGEST_NAME = 20  # characters; two names share the width of a phone
 BINS = 50  # of scores. A threshold lies between two of them
 FRONTIER_POINTS = 100

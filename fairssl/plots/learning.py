@@ -172,7 +172,7 @@ def ratio_against_baseline(by_group: pd.DataFrame, ax: Axes | None = None) -> Ax
         ax.scatter(accuracy, ratio, c=fill, edgecolors=colour, marker=marker, label=name, zorder=3)
         if len(defined) <= MOST_NAMED_POINTS:
             draw_intervals(ax, rows[np.isfinite(rows["low"])], colour)
-        if "trend" in rows and rows["trend"].notna().all():
+        if "trend" in rows and len(rows) and rows["trend"].notna().all():
             ends = rows.iloc[[accuracy.argmin(), accuracy.argmax()]]
             ax.plot(ends["baseline"], ends["trend"], "--", color=colour, linewidth=1, alpha=0.7)
 

@@ -90,9 +90,11 @@ class Gate:
         if lost:
             return f"failed: {listed(lost)} clearly lost more than {points}."
         if undecided:
+            measured = any(not np.isnan(each["gain"]) for each in self.undecided)
+            cause = "there are too few examples to tell" if measured else "the metric is undefined"
             return (
-                f"undecided: there are too few examples to tell for {listed(undecided)}. The "
-                f"data do not rule out a loss of {100 * (self.margin + LARGE):g} points there."
+                f"undecided: {cause} for {listed(undecided)}. The data do not rule out a loss of "
+                f"{100 * (self.margin + LARGE):g} points there."
             )
         doubt = f" The data do not rule that out for {listed(names)}." if names else ""
         return f"passed: no group clearly lost more than {points}.{doubt}"
@@ -148,7 +150,7 @@ def experiments(result: Findings) -> Iterator[tuple[dict, Findings]]:
 
 
 def losses(part: Findings, margin: float = 0) -> pd.DataFrame:
-    """List one experiment's groups, and whatever else clearly lost or vanished: worst first.
+    """List one experiment's groups, and whatever else clearly lost or collapsed: worst first.
 
     A row is ``clear`` if it lost anything, ``repeats`` if it would under other seeds too, and has
     ``lost`` if that is clearly more than `margin`. Its ``low`` and ``high`` are for the runs that
@@ -176,13 +178,13 @@ def losses(part: Findings, margin: float = 0) -> pd.DataFrame:
             "lost": family.lost(margin),
             "why": np.where(Family(family.estimates, tests=1).lost(), among, FEW_CHANGES),
         }
-        shown = clear | (family.vanished() if tested.kind == "class" else tested.kind == "group")
+        shown = clear | (family.collapsed() if tested.kind == "class" else tested.kind == "group")
         tables.append(pd.DataFrame(columns)[shown])
     if len(others := part.by_group.index[~evidence.measured]):
         blank = {
             "kind": "group",
             "key": others.astype(object),
-            "why": part.undetermined[others].array,
+            "why": part.undetermined.reindex(others).array,
         }
         blank |= dict.fromkeys(["name", "words"], part.named(others))
         tables.append(pd.DataFrame(blank | dict.fromkeys(["clear", "repeats", "lost"], False)))

@@ -80,7 +80,7 @@ def clear_losses(result: Findings, lost: pd.DataFrame) -> str:
         )
     if len(gone := lost.query("kind == 'class' and not clear")):
         sentences.append(
-            f"No answer is right any more for {listed(names_of(gone))}, but there are too few "
+            f"Accuracy fell by half or more for {listed(names_of(gone))}, but there are too few "
             "examples to rule chance out."
         )
     return " ".join(sentences)

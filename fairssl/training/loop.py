@@ -93,6 +93,9 @@ def train(
 ) -> nn.Module:
     """Train a network, and return the moving average of its weights.
 
+    Each step draws two batches, builds a `Step`, calls the method's loss, and descends. The rest
+    keeps the run repeatable, reports on it, and lets it resume.
+
     Parameters
     ----------
     method, settings

@@ -112,6 +112,39 @@ class Outcome(NamedTuple):
     kept: Tensor | None = None
 
 
+@torch.no_grad()
+def guess(model: nn.Module, inputs: Tensor) -> Tensor:
+    """Return the model's class probabilities, without gradient or side effect.
+
+    BatchNorm normalises with this batch, as it does in training, but its
+    running statistics stay put: they should describe the training batches only.
+    """
+    norms = [
+        layer for layer in model.modules() if isinstance(layer, nn.modules.batchnorm._NormBase)
+    ]
+    tracking = [norm.track_running_stats for norm in norms]
+    try:
+        for norm in norms:
+            norm.track_running_stats = False
+        return model(inputs).softmax(dim=1)
+    finally:
+        for norm, tracked in zip(norms, tracking, strict=True):
+            norm.track_running_stats = tracked
+
+
+def sharpen(probabilities: Tensor, temperature: float) -> Tensor:
+    """Raise each row to the power 1 / temperature and rescale it to sum to one."""
+    if temperature == 0:
+        return functional.one_hot(probabilities.argmax(dim=1), probabilities.shape[1]).float()
+    # Logarithms, because a high power of a small probability underflows.
+    return (probabilities.log() / temperature).softmax(dim=1)
+
+
+def ramp_up(progress: float, length: float) -> float:
+    """Rise linearly from 0 to 1 over the fraction `length` of training."""
+    return min(progress / length, 1.0) if length > 0 else 1.0
+
+
 @dataclass(frozen=True)
 class Method:
     """A semi-supervised method. `fairssl.compare` takes one wherever it takes a method's name.
@@ -122,8 +155,8 @@ class Method:
         What tables and `settings` call it.
     loss
         A function from a `Step` to a scalar tensor, or to an `Outcome`. Only that moves the
-        weights: gradients from your own calls of ``backward`` are dropped. It may keep a log,
-        or state that it starts afresh with each model, but then it gets no checkpoints.
+        weights: gradients from your own calls of ``backward`` are dropped. A loss that keeps a
+        log or any state gets no checkpoints, and must reset that state for each model.
     settings
         The class of its settings: `SemiSupervised`, one that extends it, or one of a method's.
         They start from the preset's common values, without those for any one method.
@@ -184,36 +217,3 @@ class Method:
         if not isinstance(kept, Tensor) or kept.shape != shape[:1]:
             raise refuse(kept, f" as its mask `kept`, which needs the shape {shape[:1]}.")
         return Outcome(loss, labels, kept.bool())
-
-
-@torch.no_grad()
-def guess(model: nn.Module, inputs: Tensor) -> Tensor:
-    """Return the model's class probabilities, without gradient or side effect.
-
-    BatchNorm normalises with this batch, as it does in training, but its
-    running statistics stay put: they should describe the training batches only.
-    """
-    norms = [
-        layer for layer in model.modules() if isinstance(layer, nn.modules.batchnorm._NormBase)
-    ]
-    tracking = [norm.track_running_stats for norm in norms]
-    try:
-        for norm in norms:
-            norm.track_running_stats = False
-        return model(inputs).softmax(dim=1)
-    finally:
-        for norm, tracked in zip(norms, tracking, strict=True):
-            norm.track_running_stats = tracked
-
-
-def sharpen(probabilities: Tensor, temperature: float) -> Tensor:
-    """Raise each row to the power 1 / temperature and rescale it to sum to one."""
-    if temperature == 0:
-        return functional.one_hot(probabilities.argmax(dim=1), probabilities.shape[1]).float()
-    # Logarithms, because a high power of a small probability underflows.
-    return (probabilities.log() / temperature).softmax(dim=1)
-
-
-def ramp_up(progress: float, length: float) -> float:
-    """Rise linearly from 0 to 1 over the fraction `length` of training."""
-    return min(progress / length, 1.0) if length > 0 else 1.0

@@ -1,14 +1,13 @@
 """Treatments: changes to an SSL model's training that may share its gains more evenly.
 
 The baseline and the ideal model are never treated, so all of a labelled set's
-ratios have one denominator. The method ``labels-only`` is the control: a baseline that can be.
+ratios have one denominator. The control, ``labels-only``, is a baseline that can be treated.
 
 Some treatments balance the batches. The others correct the pseudo-labels, and all start from
 one measurement: a class's *excess* is its share of the model's recent guesses, divided by the
 share that it should have, its prior.
 """
 
-from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any, Literal
@@ -18,16 +17,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fairssl.datasets.dataset import Dataset, implies_labels
+from fairssl.datasets.dataset import Dataset
 from fairssl.datasets.splits import Split
-from fairssl.errors import InputError, check_names, shortened, shown
+from fairssl.errors import InputError
 from fairssl.randomness import stream
 from fairssl.settings import Correction, Training
-from fairssl.training.methods import METHODS, is_own
-from fairssl.training.methods.distillation import METHOD as DISTILLATION
-from fairssl.training.methods.supervised import SUPERVISED
 from fairssl.training.networks import Mirrored, predict
-from fairssl.training.step import Method
 
 CLUSTERS_PER_CLASS = 5  # unless the settings give a number
 VERSION = 1  # of the corrections: raise it when their results change, to retire their fits
@@ -70,7 +65,7 @@ class Treatment:
         return settings.correction.model_copy(update={"debiasing": debiasing})
 
     def description(self, settings: Training) -> dict[str, Any]:
-        """What it does to a model. Its name does nothing, and its factor is in the correction."""
+        """Its part of a stored fit's key. The name is left out, and the factor multiplied in."""
         correction = self.correction(settings).model_dump() | {"version": VERSION}
         return {
             "treatment": asdict(self) | {"name": None, "debiasing_factor": None},
@@ -98,71 +93,6 @@ TREATMENTS = {
 }
 
 
-def check_treatment(
-    treatment: Treatment, method: Method, settings: Training, dataset: Dataset
-) -> None:
-    """Refuse a treatment that would do nothing, or would read the hidden labels."""
-    name = treatment.name
-    if treatment.balance_labeled and settings.balanced:
-        raise InputError(
-            f"{name} would change nothing, since `balanced` already draws from every group "
-            "equally often. Set balanced = false."
-        )
-    if method == SUPERVISED and (treatment.rule or treatment.balance_unlabeled):
-        raise InputError(
-            f"{name} acts on the unlabelled examples, and labels-only uses none. "
-            "Give it none or balance-labeled, in an [[also]] table or a call of its own."
-        )
-    aligns_teacher = method == DISTILLATION and treatment.rule == "align"
-    if aligns_teacher and dataset.teacher is not None and not (dataset.teacher % 1).any():
-        raise InputError(
-            f"{name} reweights a teacher's probabilities, and that of {dataset.name} gives only "
-            "labels. Give its probabilities."
-        )
-    if treatment.rule == "thresholds" and not (hasattr(settings, "threshold") or is_own(method)):
-        able = [repr(n) for n, each in METHODS.items() if "threshold" in each.settings.model_fields]
-        raise InputError(
-            f"{name} needs the method {' or '.join(able)}, not {method.name!r}. "
-            "The other treatments work with every method."
-        )
-    if treatment.by_group and implies_labels(dataset.known_groups(), dataset.labels):
-        raise InputError(
-            f"Each group of {dataset.name} has a single class, so {name} would give the model "
-            "the hidden labels. Use align-classes."
-        )
-    if prior := settings.correction.prior:
-        if treatment.by_cluster:
-            raise InputError(
-                f"{name} takes each cluster's own prior from the baseline, so it would ignore "
-                "`correction.prior`. Leave that out."
-            )
-        classes = [str(each) for each in dataset.class_names]
-        check_names("class", prior, classes)
-        if treatment.rule and (missing := [each for each in classes if each not in prior]):
-            raise InputError(f"The prior must name every class, but {missing[0]!r} has no share.")
-
-
-def balancing_cautions(
-    treatment: Treatment, settings: Training, dataset: Dataset, split: Split
-) -> Iterator[str]:
-    """Say where balancing cannot work, and where it works by cheating."""
-    balances = treatment.balances(settings)
-    for kind, balanced, rows in zip(("labelled", "unlabelled"), balances, split, strict=True):
-        absent = np.flatnonzero(dataset.count_by_group(rows) == 0)
-        if balanced and len(absent):
-            names = shortened(", ".join(shown(dataset.group_names[each]) for each in absent), 300)
-            yield (
-                f"With {len(split.labeled):,} labels, some groups have no {kind} example to "
-                f"draw: {names}. Only the others are balanced."
-            )
-    if balances[1] and implies_labels(dataset.groups, dataset.labels):
-        cause = "`balanced`" if settings.balanced else treatment.name
-        yield (
-            f"{cause} is an oracle on {dataset.name}: it reads the groups of the "
-            "unlabelled examples, and those give their labels away."
-        )
-
-
 def sampling_weights(
     treatment: Treatment, settings: Training, dataset: Dataset, split: Split
 ) -> list[np.ndarray | None]:
@@ -174,7 +104,7 @@ def sampling_weights(
 
 
 def align(guesses: Tensor, excess: Tensor, strength: float) -> Tensor:
-    """Distribution alignment (Berthelot et al., 2019): divide each guess by the excess."""
+    """Distribution alignment: divide each guess by the excess to a power, and rescale it."""
     return (guesses.log() - strength * excess.log()).softmax(dim=1)
 
 
@@ -195,7 +125,7 @@ class Corrector(nn.Module):
     prior
         The relative size that each class should have in each group, (groups, classes).
     groups
-        The group of each unlabelled example. Only ``"align"`` takes more than one.
+        The group, or the cluster, of each unlabelled example. Only ``"align"`` takes more than one.
     """
 
     prior: Tensor
@@ -244,6 +174,7 @@ class Corrector(nn.Module):
         self.confidence = decay * self.confidence + guesses.amax(dim=1).sum()
         if self.rule == "thresholds":
             return guesses
+        # Debiasing acts twice: it aligns the guesses here, and moves the logits in `shift`.
         strength = self.settings.debiasing if self.rule == "debias" else self.settings.alignment
         return align(guesses, self.excess()[groups], strength)
 
@@ -266,7 +197,7 @@ class Corrector(nn.Module):
 def corrector_of(
     treatment: Treatment, settings: Training, dataset: Dataset, split: Split
 ) -> Corrector | None:
-    """What corrects the pseudo-labels by class or by known group, if anything does."""
+    """What corrects the pseudo-labels by class or by known group. For clusters, see below."""
     if treatment.rule is None:
         return None
     groups = dataset.known_groups() if treatment.by_group else np.zeros_like(dataset.groups)

@@ -59,6 +59,10 @@ CASES = {
     "a rare class is no longer found": (rare_class(300), 3),
     "and is spread thinly over many groups": (rare_class(40, groups=97), 3),
     "and has five examples": (rare_class(5), 4),
+    "or ten, of which one is still found": (
+        rare_class(10, 5).assign(new=lambda t: 1 * (t.index == 9)),
+        4,
+    ),
     "a loss in two runs that differ": (runs([0.3, 0.4]), 3),
     "in three": (runs([0.2, 0.4, 0.6]), 3),
     "no loss in two runs": (runs([0, 0.002]), 0),
@@ -114,9 +118,22 @@ def test_a_class_names_its_group_and_each_setting_is_judged():
     assert '"0, with the label 1 (task rare)"' in str(result.gate)
 
 
-def test_a_group_without_positives_leaves_a_gate_on_recall_undecided():
+def test_a_group_without_positives_leaves_a_gate_on_recall_undecided(capsys):
     table = release(6000).query("group == 'f' or label == 0")
-    assert gate(table, "--metric", "recall") == 4
+    assert gate(table.assign(group=table["group"] == "f"), "--metric", "recall") == 4
+    assert 'the metric is undefined for "False"' in capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_equal_models_pass_with_many_rare_classes():
+    def passes(seed):
+        random = np.random.default_rng(seed)
+        label = random.geometric(0.05, 2000)
+        old, new = (np.where(random.random(2000) < 0.5, label, 1) for _ in range(2))
+        table = pd.DataFrame({"label": label, "old": old, "new": new, "group": np.arange(2000) % 2})
+        return audit(table, fail_on_harm=0.02).gate.result == "passed"
+
+    assert np.mean(list(map(passes, range(60)))) >= 0.9
 
 
 def test_without_a_margin_there_is_no_gate_and_a_margin_is_a_fraction():

@@ -275,3 +275,23 @@ def test_a_trial_is_not_paired_with_features_that_were_sorted_since(renumbered):
         assert find_harmed(table, same)["rule"][0].startswith("a > ")
     with pytest.raises(InputError, match="another order than in the trial"):
         find_harmed(table, X.sort_values("b", ignore_index=renumbered))
+
+
+def test_the_feature_of_an_old_rule_is_searched_and_a_probability_is_not():
+    x = np.random.default_rng(0).normal(50, 15, 6000)
+    table = pd.DataFrame({"x": x, "label": x > 50, "old": x > 50, "new": (x > 50) & (x < 75)})
+    assert find_harmed(table, table.columns[:1]).equals(find_harmed(table))
+    assert find_harmed(table)["rule"][0].startswith("x > 7")
+    with pytest.warns(UserWarning, match="'x' was not searched: it seems to be a model's score"):
+        found = find_harmed(table.assign(x=x.clip(0, 100) / 100, day=np.arange(6000) % 7))
+    assert not found["rule"].str.contains("x").any()
+
+
+def test_a_loss_for_everybody_is_not_put_as_everybody_but_one_person():
+    table = PLAIN.assign(
+        person=np.arange(6000) // 60, new=PLAIN["label"] ^ (np.arange(6000) % 7 < 3)
+    )
+    found = find_harmed(
+        table.assign(surname="Name " + table["person"].astype(str)), cluster="person"
+    )
+    assert found.empty

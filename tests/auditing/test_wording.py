@@ -32,6 +32,7 @@ PRIVATE = {
     "an answer": with_cells("new", SECRET(0)),
     "an answer in two spellings": with_cells("new", SECRET(0), SECRET(0).upper()),
     "the index": with_cells("new", "unsure").set_axis(list(map(SECRET, range(600)))),
+    "lists": with_cells("age", "x", *[[SECRET(0)]] * 599).assign(other=1),
     "the examples' names": with_cells("new", "").assign(example=list(map(SECRET, range(600)))),
 }
 
@@ -119,3 +120,9 @@ def test_with_by_a_table_has_a_row_for_each_setting():
     )
     latex = result.to_latex()
     assert latex.count("{tabular}") == 2 and latex.count(r" \\") == 3
+
+
+def test_an_index_of_ids_is_not_quoted_and_a_result_without_room_can_be_drawn():
+    result = audit(with_cells("new", "unsure").set_axis(TABLE.index + 90_210_000), proxy=0.5)
+    assert "9021" not in " ".join(result.notes) and "row 1 from the top" in result.notes[0]
+    assert "no room" in result.plot().get_xlabel()

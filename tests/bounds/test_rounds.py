@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fairssl.bounds import Group, average_line
-from fairssl.bounds.examples import risk_by_round, students
+from tests.bounds.rounds import risk_by_round, students
 
 
 @pytest.mark.parametrize("group", [Group(2), Group(1), Group(0.5, stretch=1)])

@@ -10,6 +10,7 @@ from hypothesis import given
 
 from fairssl import InputError, fact
 from fairssl.fact import Tensor, definitions
+from fairssl.fact.tensor import short_names
 from tests.fact.helpers import ADULT, SMALL, counts, rows_of
 
 LABELS, PREDICTIONS, GROUPS = rows_of(SMALL)
@@ -285,9 +286,9 @@ def test_a_matrix_vanishes_exactly_when_the_gap_does(counts):
 def test_long_names_and_spellings():
     for short, definition in definitions.DEFINITIONS.items():
         for name in [short.upper(), *definition.names, definition.names[0].replace(" ", "_")]:
-            assert definitions.short_names(name) == [short]
-    assert definitions.short_names("Equalized-Odds + dp + EOd") == ["EOd", "DP"]
-    assert definitions.short_names("equalised odds, relaxed equalised odds") == ["EOd", "REOd"]
+            assert short_names(name) == [short]
+    assert short_names("Equalized-Odds + dp + EOd") == ["EOd", "DP"]
+    assert short_names("equalised odds, relaxed equalised odds") == ["EOd", "REOd"]
 
 
 def test_a_new_definition_is_one_line(monkeypatch):

@@ -192,3 +192,27 @@ def test_changes_between_settings_go_through_the_same_door():
         changes_from(table.assign(semi=table["semi"] * 0.8 + 0.1), "setting", 0.2)
     with pytest.raises(InputError, match="shares no value"):
         changes_from(table.astype({"semi": str}), "setting", 0.2)
+
+
+def test_a_row_whose_answers_are_the_models_names_is_no_header():
+    table = release().replace({0: "old", 1: "new"})
+    assert audit(table, fact=False).by_group["n"].sum() == 2000
+
+
+@pytest.mark.parametrize("rate", [0.02, 0.2])
+def test_a_rare_class_under_another_name_is_noticed_among_two(rate):
+    label = np.where(np.arange(4000) % 50 == 0, "fraud", "ok")
+    old = np.where((label == "fraud") | (RANDOM.random(4000) < rate / 2), "fraudulent", "ok")
+    with pytest.raises(InputError, match="'fraudulent' .* stand for 'fraud'"):
+        audit(pd.DataFrame({"label": label, "old": old, "new": "ok", "group": "a"}))
+
+
+def test_an_unused_category_of_arrow_s_is_no_group():
+    release().astype({"group": "category"}).to_parquet("table.parquet")
+    table = pd.read_parquet("table.parquet", dtype_backend="pyarrow")
+    assert benefit_ratio(table[(release()["group"] == "m")]).by_group.index.tolist() == ["m"]
+
+
+def test_sizes_are_not_ignored_beside_predictions():
+    with pytest.raises(InputError, match="`n` is for a table of accuracies"):
+        audit(release().assign(count=5), n="count")

@@ -43,7 +43,9 @@ class TestEveryWayIn:
         with pytest.raises(InputError, match="several times over"):
             measure(RUNS.drop(columns="which").iloc[order])
 
-    @pytest.mark.parametrize("name", ["id", "PatientID", "subject", "file_name", "Versicherter"])
+    @pytest.mark.parametrize(
+        "name", ["id", "PatientID", "subject", "file_name", "Patient #", "USUBJID", "Versicherter"]
+    )
     def test_a_column_of_ids_shows_that_rows_repeat(self, measure, name):
         table = VISITS.rename(columns={"which": name}).assign(example=range(len(VISITS)))
         with pytest.raises(InputError, match=f"'{name}' has .*--cluster.*--no-cluster"):
@@ -170,6 +172,8 @@ class TestColumnsThatDescribeExamples:
             {"treatment": RANDOM.choice(["drug", "placebo"], 400)},
             {"method": np.resize(["cash", "cash", "card", "card"], 400)},
             {"country_id": RANDOM.integers(30, size=400)},
+            {"trial": RANDOM.integers(3, size=400)},
+            {"age_of_patient": RANDOM.integers(20, 80, size=400)},
             {"product_id": RANDOM.integers(150, size=400)},
         ],
         ids=lambda columns: next(iter(columns)),
@@ -202,3 +206,14 @@ def test_accuracies_of_several_methods_are_never_pooled():
     table = pd.DataFrame({"group": list("abab"), "method": list("xxyy"), "old": 0.5, "new": 0.6})
     with pytest.raises(InputError, match="--by method"):
         audit(table)
+
+
+@pytest.mark.parametrize(("name", "message"), [("method", "--by method"), ("rep", "--seed")])
+def test_runs_are_noticed_although_one_lacks_a_row(name, message):
+    with pytest.raises(InputError, match=message):
+        benefit_ratio(RUNS.rename(columns={"which": name})[1:])
+
+
+def test_ids_that_a_gap_turned_into_floats_are_noticed():
+    with pytest.raises(InputError, match="'account' has"):
+        benefit_ratio(VISITS.assign(account=[np.nan, *VISITS["which"][1:]]).drop(columns="which"))

@@ -46,8 +46,15 @@ def test_a_name_that_only_begins_like_a_total_raises_no_question(name):
             ("old", 30, 0.8, 0.8),
             ("All", 100, 0.8, 0.8),
         ],
+        [("Average", 200, 0.8, 0.75), ("Good", 100, 0.9, 0.86), ("Poor", 100, 0.7, 0.65)],
     ],
-    ids=["the middle of a scale", "with no sizes", "of the right size", "of groups that overlap"],
+    ids=[
+        "the middle of a scale",
+        "with no sizes",
+        "of the right size",
+        "of groups that overlap",
+        "sorted by name",
+    ],
 )
 def test_what_may_be_either_is_asked_about(rows):
     with pytest.raises(InputError, match="may be a group or may sum up the others. Remove it, or"):
@@ -87,7 +94,7 @@ def test_a_tensor_keeps_a_group_that_does_not_add_up(name):
 
 @pytest.mark.parametrize("name", ["Total", "All", "Insgesamt"])
 def test_a_tensor_drops_a_row_that_adds_up(name):
-    assert fact.Tensor.from_counts({"a": EVEN, name: SUM, "b": OTHER}).groups.tolist() == ["a", "b"]
+    assert fact.Tensor.from_counts({"a": EVEN, "b": OTHER, name: SUM}).groups.tolist() == ["a", "b"]
 
 
 def test_a_tensor_keeps_groups_that_add_up_by_chance():
@@ -101,3 +108,15 @@ def test_a_tensor_keeps_groups_that_add_up_by_chance():
         len(fact.Tensor.from_totals({"a": (100, 200), "b": (200, 100), "c": (300, 300)}).groups)
         == 3
     )
+
+
+def test_the_middle_of_a_scale_is_no_total_although_it_adds_up_and_one_on_top_is():
+    low, middle, high = (1000, 70, 65), (2000, 80, 75), (1000, 90, 86)
+    scale = accuracies(("low", *low), ("middle", *middle), ("high", *high))
+    assert "middle" in audit(scale).overall["clearly_harmed"]
+    assert len(audit(accuracies(("Overall", *middle), ("a", *low), ("b", *high))).by_group) == 2
+
+
+def test_a_column_of_ones_beside_percentages_is_asked_about():
+    with pytest.raises(InputError, match="'old' has 1 in row 0, while other accuracies are"):
+        audit(accuracies(("a", 500, 1.0, 80), ("b", 500, 1.0, 70), ("c", 500, 0.0, 60)))

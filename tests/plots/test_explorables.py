@@ -12,7 +12,6 @@ from playwright.sync_api import sync_playwright
 import fairssl
 from fairssl import fact
 from fairssl.bounds import Group
-from fairssl.bounds.examples import risk_by_round
 from fairssl.errors import InputError
 from fairssl.plots.explorables import (
     PARTS,
@@ -21,6 +20,7 @@ from fairssl.plots.explorables import (
     explore_thresholds,
     source,
 )
+from tests.bounds.rounds import risk_by_round
 from tools import browser
 
 slow = pytest.mark.slow
