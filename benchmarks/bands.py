@@ -29,7 +29,7 @@ def tensor_of(people: np.ndarray) -> fact.Tensor:
     """Take each bin's number as its score."""
     groups, negative, scores = np.indices(people.shape).reshape(3, -1)
     return fact.Tensor.from_scores(
-        1 - negative, scores, groups, threshold=1, sample_weight=people.ravel()
+        1 - negative, scores, groups, threshold=1, sample_weight=people.ravel(), head_counts=True
     )
 
 

@@ -147,7 +147,7 @@ def measure_one(
         "seeds": seeds,
         "describes": "method" if seeds > 1 else "fixed models",
         **dict(zip(MODELS[:2], metric.reported(everyone.accuracy[0]).tolist(), strict=False)),
-        "gain": (everyone.accuracy @ GAIN).item(),
+        "gain": round((everyone.accuracy @ GAIN).item(), 12),  # so that a tie prints alike anywhere
         "gain_low": gain_low,
         "gain_high": gain_high,
         "worst_group": None if np.isnan(ranked).all() else names.tolist()[np.nanargmin(ranked)],
