@@ -73,7 +73,14 @@ def rows_of_totals(table: pd.DataFrame, columns: Columns) -> np.ndarray:
     for name in as_list(columns.seed):
         if (spread := are_called(OF_SEEDS, codes[name][1])[codes[name][0]]).any():
             raise InputError(f"{cell(table, name, spread)}, which is no seed. Remove the row.")
-    accuracy = read_fractions(table, columns.models, [])
+    try:
+        accuracy = read_fractions(table, columns.models, [])
+    except InputError:  # as where a spreadsheet has summed the accuracies
+        for name in keys:
+            if (named := are_called(TOTAL, codes[name][1])[codes[name][0]]).any():
+                read_fractions(table[~named], columns.models, [])
+                raise InputError(f"{cell(table, name, named)}, {TOTAL_OR_GROUP}") from None
+        raise
     sizes = np.full(len(table), np.nan) if columns.n is None else as_decimals(table[columns.n])
     found, unclear = np.zeros(len(table), dtype=bool), {}
     for name in keys:  # each is a side of the table, which can have its own margin

@@ -46,6 +46,7 @@ def test_a_name_that_only_begins_like_a_total_raises_no_question(name):
             ("old", 30, 0.8, 0.8),
             ("All", 100, 0.8, 0.8),
         ],
+        [("a", 100, 0.5, 0.6), ("b", 300, 0.8, 0.9), ("Total", 400, 1.3, 1.5)],
         [("Average", 200, 0.8, 0.75), ("Good", 100, 0.9, 0.86), ("Poor", 100, 0.7, 0.65)],
     ],
     ids=[
@@ -53,6 +54,7 @@ def test_a_name_that_only_begins_like_a_total_raises_no_question(name):
         "with no sizes",
         "of the right size",
         "of groups that overlap",
+        "summed",
         "sorted by name",
     ],
 )
