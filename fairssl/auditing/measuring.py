@@ -10,10 +10,10 @@ import pandas as pd
 from fairssl.auditing.results import BenefitRatio
 from fairssl.auditing.search import search
 from fairssl.benefit import EVERYBODY, MODELS
-from fairssl.benefit.estimates import GAIN, Answers, Estimates, from_accuracies
+from fairssl.benefit.estimates import GAIN, ROUNDING, Answers, Estimates, from_accuracies
 from fairssl.benefit.harm import Family, by_class
 from fairssl.benefit.intervals import gain_interval, together
-from fairssl.benefit.ratio import disparity, group_figures
+from fairssl.benefit.ratio import disparity, group_figures, ratios_of
 from fairssl.codes import count_distinct
 from fairssl.errors import InputError
 from fairssl.inputs.columns import ID_ADVICE, MOST_LONE, titles_of
@@ -83,84 +83,94 @@ def measure_one(
 ) -> tuple[dict[str, np.ndarray], dict[str, Any], Evidence]:
     """One experiment's rows of `by_group`, its `overall`, and what they rest on."""
     columns, data = reading.columns, experiment.data
-    metric, has_ideal = (
-        metric_named(columns.metric),
-        len(columns.models) > 2 or columns.proxy is not None,
-    )
     answers = data.tallied() if isinstance(data, Answers) else None
     estimates, measured = estimates_of(replace(experiment, data=answers or data), columns, notes)
-    names, figures = experiment.groups[measured], group_figures(estimates)
-
-    causes = {
-        NO_IDEAL: np.full(len(names), not has_ideal),
-        NO_ROOM: np.isnan(figures["benefit_ratio"]),
-        ONE_SEED: estimates.in_one_seed,
-        NO_NOISE: estimates.unknown_noise,
-        LITTLE_ROOM: np.isinf(figures["low"]),
-    }
-    shares = metric.reported(estimates.accuracy) * [1, 1, 1 if has_ideal else np.nan]
-    found = {"n": np.where(np.isinf(estimates.n), np.nan, estimates.n.round())}
-    found |= dict(zip(MODELS, shares.T, strict=True)) | figures
-    rows = {name: np.full(len(measured), np.nan) for name in found}
-    rows["reason"] = np.full(len(measured), undefined(metric), dtype=object)
-    for name, values in (found | {"reason": np.select([*causes.values()], [*causes], "")}).items():
-        rows[name][measured] = values
-    # Only plain accuracy is the mean of the groups' own, by their sizes.
+    names, rows = experiment.groups[measured], group_rows(estimates, measured, columns)
     everyone, counted = together(estimates), rows["n"]
+    # Only plain accuracy is the mean of the groups' own, by their sizes.
     if answers is not None and not answers.is_plain:
         everyone, (rows["n"], counted) = answers.pooled() or everyone, answers.sizes().round()
-        rows |= {} if metric.counted.all() else {"counted": counted.astype(int)}
+        rows |= {} if answers.metric.counted.all() else {"counted": counted.astype(int)}
 
-    def written(keys: Any) -> list[str]:
+    def written(keys: list) -> list[str]:
         return [titles.get(key, str(key)) for key in keys]
 
-    groups = Family(estimates, tests=len(names))
-    tested = [Tested("group", groups, names.tolist(), written(names), counted[measured])]
+    groups, keys = Family(estimates, tests=len(names)), names.tolist()
+    tested = [Tested("group", groups, keys, written(keys), counted[measured])]
     if len(names) > 1:
         size = np.sum(counted, keepdims=True)
         tested += [Tested("everybody", Family(everyone, 1), [EVERYBODY], [EVERYBODY], size)]
-    class_losses: list[dict[str, Any]] = []
+    classes: list[dict[str, Any]] = []
     for family, group, label in by_class(answers) if answers else []:
         keys = np.append(experiment.groups.astype(object), EVERYBODY)[group].tolist()
         labels = reading.classes[label].tolist()
         words = list(map("{}, with the label {}".format, written(keys), labels))
         tested += [Tested("class", family, keys, words, family.estimates.n)]
         # A class over all groups is news only if it is clear in none of them.
-        known = [each["label"] for each in class_losses]
-        class_losses += [
-            each for each in clear_in(family, keys, labels) if each["label"] not in known
-        ]
-    slices = (
-        None if features is None else search(experiment.answers, features.iloc[experiment.rows])
-    )
-    for each in slices or []:
+        known = [each["label"] for each in classes]
+        classes += [each for each in clear_in(family, keys, labels) if each["label"] not in known]
+    slices = None
+    if features is not None:
+        found = search(experiment.answers, features.iloc[experiment.rows])
         tested += [
-            Tested("slice", each.family, [each.rule], [each.rule], each.sizes[1:], [each.words])
+            Tested("slice", s.family, [s.rule], [s.rule], s.sizes[1:], [s.words]) for s in found
         ]
+        slices = [each.figures() for each in found]
 
-    (gain_low,), (gain_high,) = gain_interval(everyone)
-    ranked, spread = figures["benefit_ratio" if has_ideal else "gain"], disparity(estimates)
+    overall = overall_of(groups, names, everyone, columns)
+    overall["class_losses"] = sorted(classes, key=lambda each: each["gain_high"])
+    return rows, overall, Evidence(measured, tested, slices)
+
+
+def group_rows(
+    estimates: Estimates, measured: np.ndarray, columns: Columns
+) -> dict[str, np.ndarray]:
+    """The columns of `by_group`, also for groups that were not `measured`, and each ``reason``."""
+    metric, figures = metric_named(columns.metric), group_figures(estimates)
+    causes = {
+        NO_IDEAL: np.full(len(estimates.n), not columns.has_ideal),
+        NO_ROOM: np.isnan(figures["benefit_ratio"]),
+        ONE_SEED: estimates.in_one_seed,
+        NO_NOISE: estimates.unknown_noise,
+        LITTLE_ROOM: np.isinf(figures["low"]),
+    }
+    shares = metric.reported(estimates.accuracy) * [1, 1, 1 if columns.has_ideal else np.nan]
+    found = {"n": np.where(np.isinf(estimates.n), np.nan, estimates.n.round())}
+    found |= dict(zip(MODELS, shares.T, strict=True)) | figures
+    rows = {name: np.full(len(measured), np.nan) for name in found}
+    rows["reason"] = np.full(len(measured), undefined(metric), dtype=object)
+    for name, values in (found | {"reason": np.select([*causes.values()], [*causes], "")}).items():
+        rows[name][measured] = values
+    return rows
+
+
+def overall_of(groups: Family, names: pd.Index, everyone: Estimates, columns: Columns) -> dict:
+    """The entries of `overall` that are about whole groups."""
+    metric, accuracy = metric_named(columns.metric), groups.estimates.accuracy
+    spread, seeds = disparity(groups.estimates), groups.estimates.scatter.shape[1]
     if metric.lower_is_better:  # the slope is against the baseline as it is reported
         spread |= {name: -spread[other] for name, other in MIRRORED.items()}
-    seeds = estimates.scatter.shape[1]
-    overall = {
+    ranked = ratios_of(accuracy) if columns.has_ideal else accuracy @ GAIN
+    (baseline, semi, _), ((low,), (high,)) = (
+        metric.reported(everyone.accuracy[0]),
+        gain_interval(everyone),
+    )
+    return {
         "seeds": seeds,
         "describes": "method" if seeds > 1 else "fixed models",
-        **dict(zip(MODELS[:2], metric.reported(everyone.accuracy[0]).tolist(), strict=False)),
+        "baseline": baseline,
+        "semi": semi,
         "gain": round((everyone.accuracy @ GAIN).item(), 12),  # so that a tie prints alike anywhere
-        "gain_low": gain_low,
-        "gain_high": gain_high,
+        "gain_low": low,
+        "gain_high": high,
         "worst_group": None if np.isnan(ranked).all() else names.tolist()[np.nanargmin(ranked)],
-        "harmed": names[figures["gain"] < 0].tolist(),
+        "harmed": names[accuracy @ GAIN < -ROUNDING].tolist(),
         "clearly_harmed": names[groups.lost_by_method()].tolist(),
         **spread,
         "clearly_behind": names[spread["clearly_behind"]].tolist(),
-        "class_losses": sorted(class_losses, key=lambda each: each["gain_high"]),
         "metric": metric.name,
         "ideal_is_assumed": columns.proxy is not None,
     }
-    listed = None if slices is None else [each.figures() for each in slices]
-    return rows, overall, Evidence(measured, tested, listed)
 
 
 def estimates_of(

@@ -122,6 +122,11 @@ class Columns:
         return [self.old or self.baseline, self.new or self.semi, *as_list(self.ideal)]
 
     @property
+    def has_ideal(self) -> bool:
+        """Whether there is an ideal model, or a proxy for one."""
+        return self.ideal is not None or self.proxy is not None
+
+    @property
     def features(self) -> list[str]:
         """The columns that were named for a search."""
         return [] if isinstance(self.find_harmed, bool) else as_list(self.find_harmed)

@@ -113,7 +113,7 @@ def read_experiments(table: pd.DataFrame, given: Columns, grouped: bool = True) 
     table, notes = with_index_as_columns(table), list[str]()
     columns = (given if grouped else given.or_ungrouped(list(table))).settled(list(table))
     layout, predictions, weights, proxy = layout_of(table, columns), None, None, None
-    if isinstance(given.ideal, IfPresent) and columns.ideal is None and columns.proxy is None:
+    if isinstance(given.ideal, IfPresent) and not columns.has_ideal:
         refuse_misspelt_ideal(table, columns, layout.holds_accuracies)
 
     if layout.holds_accuracies:

@@ -193,7 +193,7 @@ def losses(part: Findings, margin: float = 0) -> pd.DataFrame:
     # A whole that lost speaks for its classes, unless one fell far more.
     wholes = rows[rows["kind"].isin(["group", "everybody"]) & rows["clear"]].drop_duplicates("key")
     whole = wholes.set_index("key").reindex(rows["key"])[["gain", "lost"]].to_numpy(float).T
-    implied = rows["kind"].eq("class") & (rows["high"] > COLLAPSE * whole[0])
+    implied = rows["kind"].eq("class") & rows["clear"] & (rows["high"] > COLLAPSE * whole[0])
     rows = rows[~(implied & (rows["lost"] <= whole[1]))]
     # A clear loss of all groups together is news only if it comes first.
     sums = rows["key"].eq(EVERYBODY) & rows["kind"].isin(["class", "everybody"]) & rows["clear"]
