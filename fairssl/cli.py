@@ -15,6 +15,7 @@ import fairssl
 from fairssl.auditing.results import without_reading_notes
 from fairssl.benefit.metrics import METRICS
 from fairssl.errors import InputError, TrainingError, printable
+from fairssl.experiments import shipped_names
 from fairssl.inputs.cells import as_float
 from fairssl.inputs.columns import SETTING_COLUMNS
 
@@ -43,8 +44,7 @@ def add_run(commands: argparse._SubParsersAction) -> None:
         allow_abbrev=False,  # a later flag must not break a script's abbreviation
     )
     command.set_defaults(action=run_command)
-    shipped = sorted(path.stem for path in Path(__file__).with_name("recipes").glob("*.toml"))
-    command.add_argument("recipe", help=f"a .toml file, or one of: {', '.join(shipped)}")
+    command.add_argument("recipe", help=f"a .toml file, or one of: {', '.join(shipped_names())}")
     command.add_argument("--scale", help="quick, laptop, gpu or paper (default: the recipe's)")
     command.add_argument("--seeds", type=int, help="how many seeds (default: the recipe's)")
     command.add_argument(

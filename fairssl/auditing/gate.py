@@ -5,23 +5,20 @@ import pandas as pd
 from fairssl.benefit.harm import LARGE
 from fairssl.benefit.significance import FEWEST_LOSSES
 from fairssl.errors import InputError
-from fairssl.reports.findings import Findings, Gate, all_losses, to_list
+from fairssl.reports.findings import Findings, Gate, all_losses, may_have_lost, to_list
 from fairssl.reports.terms import listed
 
-# The keys of an entry in a gate's lists, under their names in `losses`.
-ENTRY = {name: name for name in ("kind", "key", "name", "gain")} | {
-    "low": "gain_low",
-    "high": "gain_high",
-}
+ENTRY = ["kind", "key", "name", "gain", "gain_low", "gain_high"]  # of a gate's lists
 
 
 def gate_of(result: Findings, margin: float) -> Gate:
     """Fail on a clear loss, stay undecided while a large one is possible, and otherwise pass."""
     rows = judged(result, margin)
     rest = rows[~rows["lost"]]
-    undecided = ~(rest["low"] >= -(margin + LARGE))  # which takes in a group with no interval
-    lists = rows[rows["lost"]], rest[undecided], rest[~undecided & (rest["low"] < -margin)]
-    entries = (to_list(each)[list(ENTRY)].rename(columns=ENTRY) for each in lists)
+    undecided = may_have_lost(rest, margin + LARGE)
+    lists = rows[rows["lost"]], rest[undecided], rest[~undecided & may_have_lost(rest, margin)]
+    ends = {"low": "gain_low", "high": "gain_high"}
+    entries = (to_list(each).rename(columns=ends)[ENTRY] for each in lists)
     return Gate(margin, *(each.to_dict("records") for each in entries))
 
 

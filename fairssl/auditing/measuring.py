@@ -165,7 +165,7 @@ def overall_of(groups: Family, names: pd.Index, everyone: Estimates, columns: Co
         "gain_high": high,
         "worst_group": None if np.isnan(ranked).all() else names.tolist()[np.nanargmin(ranked)],
         "harmed": names[accuracy @ GAIN < -ROUNDING].tolist(),
-        "clearly_harmed": names[groups.lost_by_method()].tolist(),
+        "clearly_harmed": names[groups.lost_by_method].tolist(),
         **spread,
         "clearly_behind": names[spread["clearly_behind"]].tolist(),
         "metric": metric.name,
@@ -203,7 +203,7 @@ def clear_in(classes: Family, groups: list, labels: list) -> Iterator[dict[str, 
     """The entries of ``class_losses`` that a family gives."""
     estimates = classes.estimates
     low, high = gain_interval(estimates)
-    for at in np.flatnonzero(classes.lost_by_method()):
+    for at in np.flatnonzero(classes.lost_by_method):
         figures = [*estimates.accuracy[at, :2], low[at], high[at]]
         entry = {"group": groups[at], "label": labels[at], "n": round(estimates.n[at])}
         yield entry | dict(

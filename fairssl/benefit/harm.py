@@ -7,6 +7,7 @@ a run, so for a gate either is enough.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.special import ndtri
@@ -30,16 +31,17 @@ class Family:
     estimates: Estimates
     tests: int
 
+    @cached_property
+    def lost_by_method(self) -> np.ndarray:
+        """Marks those that would lose under other seeds too."""
+        return clearly_below_zero(self.estimates, tests=self.tests)
+
     def lost(self, margin: float = 0) -> np.ndarray:
         """Mark those that clearly lost more than `margin`, by the method or in these runs."""
-        in_runs = clearly_below_zero(
-            self.estimates.of_these_runs(), tests=self.tests, margin=margin
-        )
-        return in_runs | self.lost_by_method(margin)
-
-    def lost_by_method(self, margin: float = 0) -> np.ndarray:
-        """Mark those that would lose more than `margin` under other seeds too."""
-        return clearly_below_zero(self.estimates, tests=self.tests, margin=margin)
+        test = partial(clearly_below_zero, tests=self.tests, margin=margin)
+        by_method = test(self.estimates) if margin else self.lost_by_method
+        runs = self.estimates.of_these_runs()
+        return by_method if runs is self.estimates else by_method | test(runs)
 
     def collapsed(self) -> np.ndarray:
         """Mark those that lost half of their right answers or more, even if that is not clear."""
@@ -80,7 +82,11 @@ def by_class(answers: Answers) -> Iterator[tuple[Family, np.ndarray, np.ndarray]
     within = (sizes >= SMALLEST_CLASS) & (sizes < np.bincount(group, sizes)[group])
     over = (whole.sum(1) >= SMALLEST_CLASS) & (np.bincount(label, sizes > 0) > 1)
     over &= whole.sum(1) < sizes.sum()
-    for codes, tally, tested in ((part, counts, within), (answers.label, whole, over)):
+    families = (
+        (part, counts, within, group, label),
+        (answers.label, whole, over, np.full(len(whole), -1), np.arange(len(whole))),
+    )
+    for codes, tally, tested, groups, labels in families:
         tests = int(tested.sum()) * (2 if within.any() and over.any() else 1)  # which halves it
         # Under weights, a few losses can outweigh more wins. Without, the counts alone show if
         # nothing comes near to being clear, which saves a pass over the rows.
@@ -96,7 +102,5 @@ def by_class(answers: Answers) -> Iterator[tuple[Family, np.ndarray, np.ndarray]
         if own.example is not None:
             own = replace(own, example=combine(own.example, own.label))
         estimates, used = own.estimate()
-        if estimates is not None and tally is counts:
-            yield Family(estimates, tests), group[used], label[used]
-        elif estimates is not None:
-            yield Family(estimates, tests), np.full(len(used), -1), used
+        if estimates is not None:
+            yield Family(estimates, tests), groups[used], labels[used]

@@ -5,7 +5,8 @@ from typing import Any
 
 from fairssl.datasets import Dataset
 from fairssl.errors import InputError, check_names, unknown_name
-from fairssl.experiments.recipes import SCALES, SHIPPED, Recipe, read_toml, shipped_names, validate
+from fairssl.experiments import SHIPPED, shipped_names
+from fairssl.experiments.recipes import SCALES, Recipe, read_toml, validate
 from fairssl.settings import NESTED, Training, View
 from fairssl.training.methods import METHODS
 from fairssl.training.methods.supervised import SUPERVISED

@@ -14,11 +14,11 @@ from pydantic import Field, ValidationError
 from fairssl.datasets import BUILT_IN
 from fairssl.datasets.splits import Budget, total
 from fairssl.errors import InputError, check_names, unknown_name
+from fairssl.experiments import SHIPPED, shipped_names
 from fairssl.experiments.summaries import SUMMARIES, SimpleClassifiers, Summary
 from fairssl.inputs.files import decode
 from fairssl.settings import NESTED, RECIPE_FORMAT, Alternative, Strict
 
-SHIPPED = Path(__file__).parents[1] / "recipes"
 SCALES = ["quick", "laptop", "gpu", "paper"]
 MOST_SEEDS = 1000
 MOST_COMPARISONS = 100_000  # and as many items in any list
@@ -70,11 +70,6 @@ class Recipe(Grid):
     def grids(self) -> list[Grid]:
         """The recipe's own methods and budgets, then those of each ``[[also]]`` table."""
         return [self, *self.also]
-
-
-def shipped_names(folder: Path = SHIPPED) -> list[str]:
-    """Name the TOML files in a folder of the package."""
-    return sorted(path.stem for path in folder.glob("*.toml"))
 
 
 def find_recipe(source: str | Path) -> Path:

@@ -82,14 +82,14 @@ def rows_of_totals(table: pd.DataFrame, columns: Columns) -> np.ndarray:
                 raise InputError(f"{cell(table, name, named)}, {TOTAL_OR_GROUP}") from None
         raise
     sizes = np.full(len(table), np.nan) if columns.n is None else as_decimals(table[columns.n])
-    found, unclear = np.zeros(len(table), dtype=bool), {}
+    found, unclear, step = np.zeros(len(table), dtype=bool), {}, rounding_step(accuracy)
     for name in keys:  # each is a side of the table, which can have its own margin
         beside = np.zeros(len(table), dtype=int)
         for other in codes.keys() - {name}:
             beside = combine(beside, codes[other][0])
         own, values = codes[name]
         n = sizes if name != columns.seed else np.full(len(table), np.nan)
-        totals, unclear[name] = sum_up(accuracy, n, values[own], beside, rounding_step(accuracy))
+        totals, unclear[name] = sum_up(accuracy, n, values[own], beside, step)
         found |= totals
     for name, rows in unclear.items():
         if (rows & ~found).any():

@@ -174,8 +174,8 @@ def losses(part: Findings, margin: float = 0) -> pd.DataFrame:
             "low": low,
             "high": high,
             "clear": clear,
-            "repeats": family.lost_by_method(),
-            "lost": family.lost(margin),
+            "repeats": family.lost_by_method,
+            "lost": family.lost(margin) if margin else clear,
             "why": np.where(Family(family.estimates, tests=1).lost(), among, FEW_CHANGES),
         }
         shown = clear | (family.collapsed() if tested.kind == "class" else tested.kind == "group")
@@ -209,6 +209,11 @@ def all_losses(result: Findings, margin: float = 0) -> pd.DataFrame:
             rows["key"] = [(*setting.values(), key) for key in rows["key"]]
             rows[["name", "words"]] += f" ({title(setting)})"
     return worst_first(pd.concat(tables, ignore_index=True))
+
+
+def may_have_lost(rows: pd.DataFrame, amount: float) -> pd.Series:
+    """Mark the `losses` in which more than `amount` is not ruled out, as with no interval."""
+    return ~(rows["low"] >= -amount)
 
 
 def worst_first(rows: pd.DataFrame) -> pd.DataFrame:

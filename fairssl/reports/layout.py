@@ -44,13 +44,18 @@ def sections(result: Findings, most: int | None, compact: bool = False) -> list[
     """Each experiment's groups, the `most` worst of them unfolded, and then each one's FACT."""
     found, facts = [], []
     for setting, part in experiments(result):
-        table = group_table(part, compact)
-        rows = part.by_group.reset_index(drop=True).sort_values("gain", kind="stable")
-        first = worst(rows, most or len(rows)).index
-        rest = table.iloc[rows.index.drop(first)] if len(first) < len(rows) else None
-        found.append(Section(title(setting), [table.iloc[first]], verdict(part), rest))
+        found.append(group_section(part, title(setting), most, compact))
         facts += [fact_section(each, part) for each in part.fairness]
     return found + facts
+
+
+def group_section(part: Findings, heading: str, most: int | None, compact: bool = False) -> Section:
+    """One experiment's groups, worst first, and its verdict."""
+    table = group_table(part, compact)
+    rows = part.by_group.reset_index(drop=True).sort_values("gain", kind="stable")
+    first = worst(rows, most or len(rows)).index
+    rest = table.iloc[rows.index.drop(first)] if len(first) < len(rows) else None
+    return Section(heading, [table.iloc[first]], verdict(part), rest)
 
 
 def group_table(result: Findings, compact: bool = False) -> pd.DataFrame:
@@ -168,7 +173,7 @@ def for_pull_request(result: Findings) -> str:
     if isinstance(result.overall, pd.DataFrame):
         blocks += [tables.as_markdown(setting_table(result))]
     else:
-        groups = sections(result, MOST_UNFOLDED)[0]
+        groups = group_section(result, "", MOST_UNFOLDED)
         blocks += map(tables.as_markdown, groups.tables)
         if groups.folded is not None:
             summary = f"<details><summary>{len(groups.folded):,} more groups</summary>"
@@ -201,9 +206,9 @@ def for_scripts(result: Findings) -> str:
         summary["fact"], summary["fact_reversed"], *_ = *map(fact_entry, part.fairness), None, None
         overall.append(beside(setting, summary))
     whole = overall[0] if isinstance(result.overall, pd.Series) else {"experiments": overall}
-    gate = result.gate and {"result": result.gate.result, "status": result.gate.status} | vars(
-        result.gate
-    )
+    gate = None
+    if result.gate is not None:
+        gate = {"result": result.gate.result, "status": result.gate.status, **vars(result.gate)}
     head = {"format": JSON_FORMAT, "confidence": CONFIDENCE, "gate": gate, "groups": groups}
     return json.dumps(as_json(head | whole | {"notes": result.notes}), indent=2, allow_nan=False)
 

@@ -13,7 +13,7 @@ from fairssl.benefit import EVERYBODY
 from fairssl.benefit.harm import LARGE
 from fairssl.benefit.metrics import ACCURACY, METRICS
 from fairssl.errors import InputError, printable, shortened
-from fairssl.reports.findings import Findings, all_losses, most_lost, worst
+from fairssl.reports.findings import Findings, all_losses, may_have_lost, most_lost, worst
 from fairssl.reports.layout import MOST_UNFOLDED, sections
 from fairssl.reports.tables import POINTS, cells_of, span
 from fairssl.reports.terms import Terms, capital
@@ -72,7 +72,7 @@ def brief_of(result: Findings) -> Brief:
     change = "semi-supervised learning" if terms.ssl else terms.change
     rows = all_losses(result, gate.margin if gate else 0)
     lost = rows[rows["lost"]]
-    doubtful = rows[~(rows["low"] >= -(gate.margin + LARGE if gate else NOTABLE))]
+    doubtful = rows[may_have_lost(rows, gate.margin + LARGE if gate else NOTABLE)]
     fell = rows[rows["clear"] | (rows.index.isin(doubtful.index) & (rows["gain"] < 0))]
     # Beside a loss that is named, the largest is worth a word even if it is not clear.
     named = worst(rows[rows["gain"] < 0], MOST_NAMED) if len(fell) else fell
