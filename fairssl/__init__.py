@@ -19,7 +19,8 @@ _HOMES = {
     "experiments.compare": ["compare", "run"],
     "experiments.record_tables": ["load_record"],
     "experiments.summaries": ["AdultClassifiers", "SimpleClassifiers"],
-    "pretrained.embedding": ["embed", "zero_shot"],
+    "pretrained.answers": ["zero_shot"],
+    "pretrained.embedding": ["embed"],
     "training.methods.distillation": ["Distillation"],
     "training.methods.fixmatch": ["FixMatch"],
     "training.methods.mixmatch": ["MixMatch"],
@@ -28,7 +29,8 @@ _HOMES = {
     "training.methods.supervised": ["Supervised"],
     "training.methods.uda": ["UDA"],
     "training.step": ["Method", "Outcome", "Step"],
-    "trials.trial": ["Trial", "trial"],
+    "trials.results": ["Trial"],
+    "trials.trial": ["trial"],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 _MODULES = ["bounds", "exercises", "fact", "plots", "settings", "training"]
@@ -46,9 +48,11 @@ if TYPE_CHECKING:  # the same names, for editors and type checkers
     from fairssl.experiments.compare import compare, run
     from fairssl.experiments.record_tables import load_record
     from fairssl.experiments.summaries import AdultClassifiers, SimpleClassifiers
-    from fairssl.pretrained.embedding import embed, zero_shot
+    from fairssl.pretrained.answers import zero_shot
+    from fairssl.pretrained.embedding import embed
     from fairssl.training.step import Method, Outcome, Step
-    from fairssl.trials.trial import Trial, trial
+    from fairssl.trials.results import Trial
+    from fairssl.trials.trial import trial
 
 
 def __getattr__(name: str) -> Any:

@@ -61,3 +61,35 @@ def image_encoder(folder, kind):
     make.from_config(config).save_pretrained(folder)
     transformers.ViTImageProcessor(size={"height": 16, "width": 16}).save_pretrained(folder)
     return str(folder)
+
+
+def decoder(folder, texts, kind="Llama", chat=None):
+    import torch
+    import transformers
+
+    sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+    config = getattr(transformers, f"{kind}Config")(
+        vocab_size=save_tokenizer(folder, texts),
+        intermediate_size=16,
+        initializer_range=0.2,
+        **sizes,
+    )
+    torch.manual_seed(0)
+    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+    if chat:
+        (folder / "chat_template.jinja").write_text(chat)
+    return str(folder)
+
+
+def sentence_model(folder, encoder, pooling="mean", dense=False, **options):
+    """A model of sentence-transformers, which ends by scaling its features."""
+    import torch
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer import modules
+
+    torch.manual_seed(dense)
+    steps = [modules.Transformer(encoder), modules.Pooling(16, pooling)]
+    steps += [*[modules.Dense(16, 6)] * bool(dense), modules.Normalize()]
+    model = SentenceTransformer(modules=steps, device="cpu", **options)
+    model.save(str(folder), create_model_card=False)
+    return model

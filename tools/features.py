@@ -39,4 +39,4 @@ def sample(dataset: fairssl.Dataset) -> fairssl.Dataset:
 
 if __name__ == "__main__":
     photographs = sample(fairssl.load_dataset("cifar100"))
-    pack(fairssl.embed(photographs, ENCODER, size=PIXELS), SHIPPED, DIMENSIONS, STEP)
+    pack(fairssl.embed(photographs, ENCODER, size=PIXELS, bits=32), SHIPPED, DIMENSIONS, STEP)

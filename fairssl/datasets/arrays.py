@@ -7,25 +7,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from fairssl.datasets.dataset import Dataset, hold_out
+from fairssl.datasets.teachers import with_teacher
 from fairssl.errors import InputError, shortened, shown, unknown_name
-from fairssl.inputs.arguments import (
-    as_fraction,
-    as_frame,
-    check_order,
-    read_categories,
-    read_numbers,
-)
-from fairssl.inputs.cells import as_class, tidy
+from fairssl.inputs.arguments import as_fraction, check_order, read_categories
 from fairssl.inputs.columns import refuse_measurements
 from fairssl.inputs.copies import copy_keys
 from fairssl.storage import read_arrays
 
 ARRAYS = ["inputs", "labels", "groups", "test", "teacher"]
-SLACK = 0.02  # by how much probabilities that were rounded may miss a sum of 1
 
 
 def from_arrays(
@@ -67,7 +59,8 @@ def from_arrays(
     teacher
         For the method ``"distillation"``: the label that another model gave each example,
         or its probabilities, with a column for each class. Columns without names are
-        in the classes' sorted order. The alignment treatments need probabilities.
+        in the classes' sorted order, and are refused if another order clearly fits the labels
+        better. The alignment treatments need probabilities.
 
     Returns
     -------
@@ -206,50 +199,3 @@ def as_bytes(pixels: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(
         pixels if full == 255 else (pixels * (255 / full)).round(), np.uint8
     )
-
-
-def with_teacher(dataset: Dataset, teacher: ArrayLike | None) -> Dataset:
-    """Add a teacher: a column of its labels, or a column of probabilities for each class."""
-    if teacher is None:
-        return dataset
-    table, classes = as_frame(teacher, "teacher", len(dataset.labels)), dataset.class_names
-    if table.shape[1] == 1:
-        probabilities = np.eye(len(classes))[class_numbers(table.iloc[:, 0], classes, "label")]
-    else:
-        probabilities = read_probabilities(table, pd.DataFrame(teacher).columns, classes)
-    return replace(dataset, teacher=probabilities.astype(np.float32))
-
-
-def class_numbers(names: pd.Series | pd.Index, classes: list, what: str) -> np.ndarray:
-    """Find each name among the classes: as it is, or else in another case, or 1 for 1.0."""
-    exact = {each: number for number, each in enumerate(classes)}
-    loose = {as_class(tidy(each)): number for each, number in exact.items()}
-    codes, distinct = pd.factorize(names, use_na_sentinel=False)
-    numbers = [exact.get(each, loose.get(as_class(tidy(each)))) for each in distinct]
-    if None in numbers:
-        raise InputError(
-            f"The teacher has the {what} {shown(distinct[numbers.index(None)])}, which is none of "
-            f"the classes: {shortened(', '.join(map(str, classes)), 200)}. Give one of them in "
-            "every row, or a column of probabilities for each."
-        )
-    return np.array(numbers)[codes]
-
-
-def read_probabilities(table: pd.DataFrame, names: pd.Index, classes: list) -> np.ndarray:
-    """Put the columns in the order of the classes, and check that each row sums to 1."""
-    unnamed = list(names) == list(range(len(names)))
-    order = np.array(names) if unnamed else class_numbers(names, classes, "column")
-    if sorted(order) != list(range(len(classes))):
-        raise InputError(
-            f"The teacher needs one column of probabilities for each of the {len(classes)} "
-            f"classes, and has {table.shape[1]} columns for {len(set(order))}."
-        )
-    columns = [read_numbers(table.iloc[:, n], "teacher") for n in np.argsort(order)]
-    values = np.stack(columns, axis=1)
-    sums = values.sum(axis=1, keepdims=True)
-    if (wrong := (values < 0).any(axis=1) | (abs(sums[:, 0] - 1) > SLACK)).any():
-        raise InputError(
-            f"The teacher's numbers in row {table.index[wrong.argmax()]} are not probabilities "
-            "that sum to 1. Take the softmax of logits, and divide percentages by 100."
-        )
-    return values / sums

@@ -12,8 +12,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.sparse import coo_array
 
-from fairssl.datasets.arrays import divide, with_teacher
+from fairssl.datasets.arrays import divide
 from fairssl.datasets.dataset import Dataset
+from fairssl.datasets.teachers import with_teacher
 from fairssl.errors import InputError, shortened, shown
 from fairssl.inputs.arguments import check_order, read_categories
 from fairssl.inputs.cells import MISSING, as_class, as_name, folded, spelling

@@ -10,8 +10,10 @@ from fairssl.datasets.splits import Split, draw_split, shortfalls, total
 from fairssl.errors import InputError, check_names, shortened, shown
 from fairssl.experiments.fits import Fit
 from fairssl.pretrained.encoder import take_apart
-from fairssl.pretrained.tokens import tokenise
+from fairssl.pretrained.loading import check_script
+from fairssl.pretrained.tokens import tokenizer
 from fairssl.settings import Text, Training, View
+from fairssl.storage import folder_checksum
 from fairssl.training.methods import METHODS, is_own
 from fairssl.training.methods.distillation import METHOD as DISTILLATION
 from fairssl.training.methods.supervised import SUPERVISED
@@ -41,8 +43,11 @@ def check_suits(fits: list[Fit], dataset: Dataset) -> None:
         (check_text if dataset.is_text else check_numbers)(fit, dataset)
         check_treatment(fit.treatment, fit.method, fit.settings, dataset)
     if dataset.is_text:  # all fits share the encoder, and it is slow to load
-        take_apart(fits[0].settings.text)
-        tokenise([""], fits[0].settings.text)
+        take_apart(text := fits[0].settings.text)
+        if text.encoder:
+            split = tokenizer(text.encoder, folder_checksum(text.encoder))
+            texts = dataset.inputs[:, 0]
+            check_script(split, text.encoder, texts, dataset.groups, dataset.group_names)
 
 
 def views_of(settings: Training) -> list[View]:

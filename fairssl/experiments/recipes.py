@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import numpy as np
 from pydantic import Field, ValidationError
@@ -55,6 +55,8 @@ class Recipe(Grid):
     encoding: str | None = None
     encoder: str | None = None
     size: int | None = None
+    prefix: str | None = None
+    bits: Literal[16, 32] = 32  # so that a recipe gives the same record on any machine
     teacher: Teacher | None = None
     also: list[Grid] = []
     seeds: Annotated[list[Annotated[int, Field(ge=0)]], Field(min_length=1, max_length=MOST_SEEDS)]
@@ -154,8 +156,9 @@ def make_recipe(values: Mapping[str, Any]) -> Recipe:
         values["also"] = [validate(Grid, with_lists(each), "[[also]] ") for each in tables]
 
     recipe = validate(Recipe, values)
-    if recipe.size is not None and recipe.encoder is None:
-        raise InputError("`size` is that of an encoder's inputs, and the recipe has no `encoder`.")
+    for key in recipe.model_dump(include={"size", "prefix", "bits"}, exclude_defaults=True):
+        if recipe.encoder is None:
+            raise InputError(f"`{key}` is for an encoder, and the recipe has no `encoder`.")
     refuse_repeats("`seeds`", recipe.seeds)
     size = sum(
         len(each.methods) * len(each.n_labeled) * len(each.treatment) for each in recipe.grids

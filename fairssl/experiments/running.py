@@ -36,7 +36,8 @@ from fairssl.experiments.workers import (
     train_in_turn,
     train_on_cluster,
 )
-from fairssl.pretrained.embedding import embed, zero_shot
+from fairssl.pretrained.answers import zero_shot
+from fairssl.pretrained.embedding import embed
 from fairssl.storage import locked
 from fairssl.training.networks import MakeNetwork
 from fairssl.training.step import Method
@@ -144,7 +145,8 @@ def dataset_of(recipe: Recipe, device: str = "auto", progress: bool = True) -> D
         asked = recipe.teacher.model_dump()
         dataset = zero_shot(dataset, **asked, device=device, progress=progress)
     if recipe.encoder:
-        dataset = embed(dataset, recipe.encoder, size=recipe.size, device=device, progress=progress)
+        options = recipe.model_dump(include={"size", "prefix", "bits"})
+        dataset = embed(dataset, recipe.encoder, **options, device=device, progress=progress)
     return dataset
 
 

@@ -164,7 +164,7 @@ class SimpleClassifiers(Summary):
 
     Attributes
     ----------
-    dataset, encoding, sheet, encoder, size, n_labeled, seeds
+    dataset, encoding, sheet, encoder, size, prefix, n_labeled, seeds
         As in an experiment's recipe. The labels are shared evenly, and `seeds` is a count.
     tested
         The budgets at which the test predictions are kept, as well as the validation accuracy.
@@ -177,6 +177,7 @@ class SimpleClassifiers(Summary):
     sheet: str | None = None
     encoder: str | None = None
     size: int | None = None
+    prefix: str | None = None
     n_labeled: Annotated[list[Count], Field(min_length=1)]
     seeds: Annotated[int, Field(ge=1, le=1000)]
     tested: list[Count] = []
@@ -196,7 +197,8 @@ class SimpleClassifiers(Summary):
         check_names("budget to test", self.tested, self.n_labeled)
         dataset = load_dataset(self.dataset, sheet=self.sheet, encoding=self.encoding)
         if self.encoder:
-            dataset = embed(dataset, self.encoder, size=self.size, progress=progress)
+            options = self.model_dump(include={"size", "prefix"})
+            dataset = embed(dataset, self.encoder, **options, bits=32, progress=progress)
         if dataset.is_text or dataset.inputs.ndim > 2:
             raise InputError(f"These classifiers take vectors. Give {dataset.name} an `encoder`.")
         classes, test = np.array(dataset.class_names), dataset.test

@@ -22,8 +22,22 @@ def as_rows(inputs: Any) -> np.ndarray:
         numbers = np.asarray(inputs, dtype=float) + 0.0  # which turns -0 into 0
         return numbers.reshape(len(numbers), -1)
     except (TypeError, ValueError):
-        words = pd.DataFrame(inputs).map(str).to_numpy(object)
-        return np.column_stack([pd.util.hash_array(column) for column in words.T])
+        return np.column_stack([cell_hashes(each) for _, each in pd.DataFrame(inputs).items()])
+
+
+def cell_hashes(column: pd.Series | pd.Index) -> np.ndarray:
+    """A number for each cell, which may hold a number, a word, a date or a vector."""
+    if column.dtype.kind in "biuf":
+        return pd.util.hash_array(column.to_numpy(float, na_value=np.nan) + 0.0)
+    try:
+        codes, values = pd.factorize(column, use_na_sentinel=False)
+    except (TypeError, NotImplementedError):
+        codes, values = np.arange(len(column)), column
+    cells = [
+        each.tobytes() if isinstance(each, np.ndarray) else str(each).encode(errors="replace")
+        for each in values.tolist()
+    ]
+    return pd.util.hash_array(np.array(cells, dtype=object), categorize=False)[codes]
 
 
 def hashes(rows: np.ndarray) -> np.ndarray:
@@ -58,6 +72,38 @@ def copy_keys(inputs: Any, labels: np.ndarray, telling: int = 4) -> np.ndarray:
         if by_chance or (rows.shape[1] == 1 and rows.dtype == float):  # one number, and no text
             return own
     return np.where(repeated[kind], first[kind], own)
+
+
+def own_columns(inputs: Any, labelled: Any) -> list[int]:
+    """The positions of the columns in which even copies differ, such as an ID or a time stamp."""
+    if getattr(inputs, "ndim", 0) != 2 or issparse(inputs) or inputs.shape[1] < 2:
+        return []
+    ordered = np.sort(as_rows(labelled), axis=0)
+    distinct = (ordered[1:] != ordered[:-1]).all(axis=0)
+    if not distinct.any():
+        return []
+    table, start = pd.DataFrame(inputs, copy=False), pd.DataFrame(labelled).head(100)
+    # Among many measurements, only a column at either end is likely to be an ID.
+    looked_at = [at for at in range(len(distinct)) if min(at, len(distinct) - at) < FEW]
+    measured = {at for at in looked_at if is_measured(start.iloc[:, at])}
+    own = [at for at in looked_at if distinct[at] and at not in measured]
+    own = [at for at in own if table.iloc[:, at].is_unique]
+    strays = [at for at in measured if distinct[at]]  # such as a weight
+    own += strays if 3 * len(strays) < len(measured) else []
+    return own if len(own) < len(distinct) else []
+
+
+def is_measured(column: pd.Series) -> bool:
+    """Whether a column has fractions, vectors or prose, and so cannot be an ID."""
+    if column.dtype.kind == "f":
+        return bool((column.dropna() % 1).any())
+    return column.dtype.kind == "O" and not is_code(column)
+
+
+def is_code(column: pd.Series) -> bool:
+    """Whether nearly every cell is one word in ASCII, or a time."""
+    words = pd.Series([str(each) for each in column.dropna().iloc[:200].tolist()], dtype=object)
+    return not words.str.fullmatch(r"[!-~]*( [\d:.+-]+)?").mean() < 0.9
 
 
 def deal_folds(

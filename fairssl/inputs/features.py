@@ -13,6 +13,7 @@ from fairssl.errors import InputError, shown
 from fairssl.inputs.arguments import check_order
 from fairssl.inputs.cells import as_name
 from fairssl.inputs.columns import check_columns, factorize, first_row
+from fairssl.inputs.copies import cell_hashes
 from fairssl.inputs.quantities import as_quantity
 from fairssl.inputs.roles import FOLD, Columns, may_be_ids, words_of
 from fairssl.inputs.tables import Reading
@@ -22,6 +23,7 @@ MOST_FEATURES = 100
 COMMON = 10  # rows; a column with no value so common has nothing that a slice could share
 # In a trial's `attrs`: its examples are positions among so many rows, which stood in this order.
 TRIAL_ROWS, TRIAL_ORDER = "fairssl rows", "fairssl order"
+INDEX = "its index"
 OUTPUTS = "score|proba?|probability|confidence|logit|error|loss|pred|prediction|correct"
 MAY_BE_OUTPUT = re.compile(r"pred|correct|error|wrong|right|hit|match|answer|output|\bok")
 MAY_BE_NUMBERING = re.compile("unnamed.*|index|row")
@@ -137,19 +139,37 @@ def is_score(column: pd.Series, answers: np.ndarray) -> bool:
     return bool(ends["min"].max() >= ends["max"].min() and ends["count"].min() >= COMMON)
 
 
-def order_of(inputs: Any) -> dict[str, list[str]]:
-    """Digest the index and a few columns of a table: in any order of its rows, and in this one."""
-    parts = {"its index": inputs.index} if hasattr(inputs, "iloc") else {}
+def order_of(inputs: Any, rows: int) -> dict[str, tuple[int, int]]:
+    """Digest a table's index and columns: in any order of its rows, and in this one."""
+    parts = {INDEX: inputs.index if hasattr(inputs, "iloc") else pd.RangeIndex(rows)}
     if getattr(inputs, "ndim", 0) == 2 and not issparse(inputs):
-        parts |= {
-            f"column {name}": each for name, each in pd.DataFrame(inputs).iloc[:, :10].items()
-        }
-    digests = {}
-    for name, values in parts.items():
-        cells = values.to_numpy()
-        keys = pd.util.hash_array(cells if cells.dtype != object else np.vectorize(str, "O")(cells))
-        digests[name] = [str(keys.sum()), str(keys @ np.arange(len(keys), dtype=np.uint64))]
-    return digests
+        start = pd.DataFrame(inputs, copy=False).iloc[:, :MOST_FEATURES]
+        parts |= {f"column {name}": each for name, each in start.items()}
+    keys = {name: cell_hashes(each) for name, each in parts.items()}
+    positions = np.arange(rows, dtype=np.uint64)
+    return {name: (int(each.sum()), int(each @ positions)) for name, each in keys.items()}
+
+
+def check_trial_order(given: Any, then: dict) -> None:
+    """Refuse features that were sorted since a trial. A column shows that, or else the index."""
+    features, orders = pd.DataFrame(given), {tuple(each) for each in then.values()}
+    now, contents = order_of(given, len(features)), {content for content, _ in orders}
+    # A column of few values can share its content with another, so it goes by its name.
+    fine = {f"column {name}" for name, each in features.items() if varies(each)}
+    same = {name for name in now if name in then and now[name][0] == then[name][0]}
+    found = (same | {name for name in fine if now.get(name, [0])[0] in contents}) - {INDEX}
+    if not found & fine and hasattr(given, "iloc"):
+        found |= same
+    if any(now[name] not in orders for name in found):
+        raise InputError(
+            "The rows of `features` are in another order than in the trial, which names "
+            "them by position. Give them in the order that the trial's X had."
+        )
+
+
+def varies(column: pd.Series) -> bool:
+    """Whether a column has so many values that no other is likely to have just those."""
+    return len(set(cell_hashes(column.head(1000)))) > 2 * COMMON
 
 
 def beside(table: pd.DataFrame, given: Any, columns: Columns) -> pd.DataFrame:
@@ -158,13 +178,7 @@ def beside(table: pd.DataFrame, given: Any, columns: Columns) -> pd.DataFrame:
     features = pd.DataFrame(given) if indexed else pd.DataFrame(given).add_prefix("x")
     examples = None if columns.example is None else table[columns.example].to_numpy()
     if examples is not None and table.attrs.get(TRIAL_ROWS) == len(features):
-        then = table.attrs.get(TRIAL_ORDER, {})
-        for name, (content, order) in order_of(given).items():
-            if name in then and content == then[name][0] and order != then[name][1]:
-                raise InputError(
-                    "The rows of `features` are in another order than in the trial, which names "
-                    "them by position. Give them in the order that the trial's X had."
-                )
+        check_trial_order(given, table.attrs.get(TRIAL_ORDER, {}))
         return features.iloc[examples]
     if examples is None or TRIAL_ROWS in table.attrs and len(features) != len(table):
         readings = [np.arange(len(table))] * (len(features) == len(table))

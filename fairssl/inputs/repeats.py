@@ -7,9 +7,10 @@ shows that they repeat, the user is asked.
 
 import re
 import zlib
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from fairssl.codes import combine, count_distinct, owners, renumber
 from fairssl.errors import InputError
 from fairssl.inputs.columns import (
     SETTING_COLUMNS,
+    Encoded,
     cell,
     check_columns,
     empty_cells,
@@ -26,11 +28,21 @@ from fairssl.inputs.columns import (
     encode_together,
     factorize,
 )
-from fairssl.inputs.roles import MAYBE_RUN, PERSON, RUN, THING, Columns, may_be_ids, words_of
+from fairssl.inputs.roles import (
+    MAYBE_RUN,
+    MOST_SPARE,
+    PERSON,
+    RUN,
+    THING,
+    Columns,
+    may_be_ids,
+    words_of,
+)
 
 MANY = 20  # a column with fewer values holds categories, unless it numbers people
 TOO_EVEN = 0.002  # to be chance
 AGREED = 0.9  # the share of rows with one label, among those that show one item
+NEAR = 0.25  # of a measurement's variance, which is left among near copies
 OTHERWISE = "If every row is a different person, say so with cluster=False (--no-cluster)."
 
 
@@ -192,25 +204,9 @@ def refuse_dependent_rows(
 
     Within an experiment and seed, an example should have one row.
     """
-    spare = {}
-    for name in columns.spare(list(table.columns.drop_duplicates(keep=False))):
-        kind = table[name].dtype.kind  # a gap turns whole numbers into floats
-        whole = kind == "f" and not (table[name].head(100).to_numpy(float, na_value=0) % 1).any()
-        if may_be_ids(name) or kind in "iuO" or whole:
-            with suppress(InputError):  # a column of lists
-                codes, values = factorize(table, name)
-                if len(values) > 1 and (may_be_ids(name) or may_tell(codes, rows)):
-                    empty = empty_cells(codes, values)
-                    spare[name] = codes if empty is None else np.where(empty, -1, codes), values
-    has_ids, run = columns.example is not None, combine(experiment, rows.seed)
-
-    again = {}  # for each column that may hold IDs, the rows that repeat an earlier one's
-    for name, (codes, values) in spare.items():
-        known = codes >= 0
-        if known.any() and holds_ids(name, values, codes[known], Codes(*(x[known] for x in rows))):
-            again[name] = known & pd.Index(combine(run, codes + 1)).duplicated()
-    unique = [name for name, repeated in again.items() if not repeated.any()]
-    has_ids |= bool(unique)
+    spare = coded(table, columns.spare(list(table.columns.drop_duplicates(keep=False))), rows)
+    again = repeated_ids(spare, run := combine(experiment, rows.seed), rows)
+    has_ids = columns.example is not None or not all(map(np.any, again.values()))
     for name, (codes, _) in spare.items():
         if holds_runs(name, codes + 1, run, combine(rows.group, rows.label), has_ids):
             raise InputError(
@@ -218,6 +214,73 @@ def refuse_dependent_rows(
                 f"count as more people. Name it with seed= (--seed), or with by= (--by) to report "
                 f"each alone. {OTHERWISE}"
             )
+    for name in of_one_person(spare, again, run, rows):
+        raise InputError(
+            f"{cell(table, name, again[name])}, as an earlier row does. If rows belong to one "
+            "person or thing, name that column with cluster= (--cluster). If they are several "
+            "runs, name it with example= (--example), and the runs' column with seed= "
+            f"(--seed). {OTHERWISE}"
+        )
+    first = run == run[0] if not has_ids and run.any() else slice(None)
+    if not has_ids and lists_examples_again(rows.group[first], rows.label[first]):
+        raise InputError(
+            "The table lists the same labels and groups several times over, as runs on one test "
+            "set do. Add a column that tells the runs apart, and name it with seed= (--seed), or "
+            f"one of people's IDs for cluster= (--cluster). {OTHERWISE}"
+        )
+
+
+def refuse_repeated_people(table: pd.DataFrame, label: np.ndarray, group: np.ndarray) -> None:
+    """The same check, on the labelled rows that a trial is about to deal into folds.
+
+    No model has answered yet. But a column also names people if its rows have nearly equal inputs.
+    """
+    names, none = list(table.columns.drop_duplicates(keep=False)), np.zeros_like(label)
+    ends = {*names[: MOST_SPARE // 2], *names[-MOST_SPARE // 2 :]}
+    table = table[[name for name in names if name in ends or may_be_ids(name)]]
+    spare = coded(table, list(table), rows := Codes(group, none, label, none))
+    again = repeated_ids(spare, none, rows)
+    for name in chain(of_one_person(spare, again, none, rows), of_near_copies(table)):
+        raise InputError(
+            f"Column {name!r} of X seems to name people or things that have several labelled "
+            "rows, so a model would be tested on those it has learnt. Hold their rows out "
+            "together, with cluster=. If the rows are independent, say so with cluster=False."
+        )
+
+
+def coded(table: pd.DataFrame, names: list, rows: Codes) -> dict[Hashable, Encoded]:
+    """Encode those of some columns that could hold IDs or runs. An empty cell gets -1."""
+    spare = {}
+    for name in names:
+        if may_be_ids(name) or is_discrete(table[name]):
+            with suppress(InputError):  # a column of lists
+                codes, values = factorize(table, name)
+                if len(values) > 1 and (may_be_ids(name) or may_tell(codes, rows)):
+                    empty = empty_cells(codes, values)
+                    spare[name] = codes if empty is None else np.where(empty, -1, codes), values
+    return spare
+
+
+def is_discrete(column: pd.Series) -> bool:
+    """Whether a column has words or whole numbers, which a gap turns into floats."""
+    if column.dtype.kind != "f":
+        return column.dtype.kind in "iuO"
+    return not (column.head(100).to_numpy(float, na_value=0) % 1).any()
+
+
+def repeated_ids(spare: dict[Hashable, Encoded], run: np.ndarray, rows: Codes) -> dict:
+    """For each column that may hold IDs, mark the rows that repeat an earlier one's."""
+    again = {}
+    for name, (codes, values) in spare.items():
+        known = codes >= 0
+        if known.any() and holds_ids(name, values, codes[known], Codes(*(x[known] for x in rows))):
+            again[name] = known & pd.Index(combine(run, codes + 1)).duplicated()
+    return again
+
+
+def of_one_person(spare: dict, again: dict, run: np.ndarray, rows: Codes) -> Iterator[Any]:
+    """The columns of repeated IDs that name people, or whose rows are alike."""
+    unique = [name for name, repeated in again.items() if not repeated.any()]
     each_own_person = any(PERSON.fullmatch(words_of(name)) for name in unique)
     for name in [name for name in again if name not in unique]:
         known = spare[name][0] >= 0
@@ -226,19 +289,21 @@ def refuse_dependent_rows(
         fixes_label = own.label.any() and agreement(codes, own.label) == 1
         alike = fixes_label or (not each_own_person and err_together(codes, own))
         if alike or PERSON.fullmatch(words_of(name)):
-            raise InputError(
-                f"{cell(table, name, again[name])}, as an earlier row does. If rows belong to one "
-                "person or thing, name that column with cluster= (--cluster). If they are several "
-                "runs, name it with example= (--example), and the runs' column with seed= "
-                f"(--seed). {OTHERWISE}"
-            )
-    first = run == run[0] if not has_ids and run.any() else slice(None)
-    if not has_ids and lists_examples_again(rows.group[first], rows.label[first]):
-        raise InputError(
-            "The table lists the same labels and groups several times over, as runs on one test "
-            "set do. Add a column that tells the runs apart, and name it with seed= (--seed), or "
-            f"one of people's IDs for cluster= (--cluster). {OTHERWISE}"
-        )
+            yield name
+
+
+def of_near_copies(table: pd.DataFrame) -> Iterator[Any]:
+    """The columns of many codes that all but fix most of the measurements, whatever their name."""
+    numbers = table.select_dtypes("number", exclude="timedelta").astype(float)
+    numbers = numbers.loc[:, numbers.nunique() > MANY]
+    for name in [name for name in table if numbers.shape[1] > 3 and is_discrete(table[name])]:
+        with suppress(InputError):  # a column of lists
+            codes, values = factorize(table, name)
+            own = numbers.drop(columns=name, errors="ignore")[codes >= 0]
+            if MANY <= len(values) <= len(own) - MANY / 2:
+                squares = (own - own.groupby(codes[codes >= 0]).transform("mean")) ** 2
+                if (squares.sum() / (len(own) - len(values)) / own.var()).median() < NEAR:
+                    yield name
 
 
 def may_tell(codes: np.ndarray, rows: Codes) -> bool:

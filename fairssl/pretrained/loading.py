@@ -1,40 +1,44 @@
-"""Pretrained models: loading one, and remembering what it made of each input.
+"""Loading a pretrained model, and refusing one that would give numbers without meaning.
 
-transformers, which loads them, is an optional dependency.
+The libraries that load them are optional. Where a file is missing, they make up weights or a
+vocabulary, and go on.
 """
 
-import hashlib
-import json
-import sqlite3
+import re
+import unicodedata
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
-from tqdm import TqdmWarning, tqdm
+from tqdm import TqdmWarning
 
-from fairssl.datasets.downloads import data_folder
+from fairssl.codes import positions_by
 from fairssl.errors import InputError, shortened, shown
 from fairssl.storage import folder_checksum
 
 LONGEST_TOKEN = 20  # characters, on average: what lies beyond that many would never be read
+UNUSED = re.compile(r"(^|\.)pooler\.|mask_token|num_batches_tracked")  # weights that may be missing
+SAMPLE = 200  # texts of each group that are tried on a vocabulary
+MOST_UNREAD = 0.05  # of them
 
 
-def library() -> Any:
-    """Import transformers, or say how to get it."""
+def library(name: str = "transformers") -> Any:
+    """Import one of the optional libraries, or say how to get it."""
     # In a notebook without widgets this warns, although its plain bars work well.
     with warnings.catch_warnings(action="ignore", category=TqdmWarning):
         import_module("tqdm.auto")
     try:
-        import transformers
+        return import_module(name)
     except ImportError:
         raise InputError(
-            "A pretrained model needs the extra `text`: pip install transformers sentencepiece"
+            "A pretrained model needs the extra `text`: pip install sentence-transformers "
+            "sentencepiece protobuf timm"
         ) from None
-    return transformers
 
 
 @contextmanager
@@ -50,6 +54,8 @@ def loading(name: str | Path) -> Iterator[str]:
     logging.disable_progress_bar()
     try:
         yield str(folder if folder.is_dir() else name)
+    except InputError:
+        raise
     except Exception as error:  # each file format and each network library has its own
         raise InputError(
             f"Cannot load the model {str(name)!r} ({shortened(error, 200)}). Give a name on the "
@@ -61,11 +67,89 @@ def loading(name: str | Path) -> Iterator[str]:
             logging.enable_progress_bar()
 
 
-def load(kind: str, name: str | Path) -> Any:
+@contextmanager
+def running(name: str | Path, inputs: str) -> Iterator[None]:
+    """Run a frozen model, and explain a failure to read the ``"texts"`` or ``"images"``."""
+    try:
+        with torch.inference_mode():
+            yield
+    except (InputError, torch.OutOfMemoryError):
+        raise
+    except (AssertionError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as e:
+        raise InputError(
+            f"{str(name)!r} cannot read the {inputs} ({shortened(e, 200)}). Choose a model for "
+            "them, and a `size` that it takes."
+        ) from None
+
+
+def finite(numbers: torch.Tensor, name: str | Path) -> np.ndarray:
+    """A model's output as an array of 32 bits."""
+    if not numbers.isfinite().all():
+        raise InputError(f"{str(name)!r} gives missing or infinite numbers. Is it damaged?")
+    return numbers.float().cpu().numpy()
+
+
+def load(kind: str, name: str | Path, **options: Any) -> Any:
     """Load a part of a model from the hub or a folder, with a class such as ``AutoModel``."""
-    options = {"dtype": torch.float32} if "Model" in kind else {}
     with loading(name) as source:
-        return getattr(library(), kind).from_pretrained(source, trust_remote_code=False, **options)
+        loader = getattr(library(), kind)
+        if "Model" in kind:
+            return with_own_weights(loader, source, dtype=torch.float32, **options)
+        part = loader.from_pretrained(source, trust_remote_code=False, **options)
+    if kind == "AutoTokenizer":
+        check_vocabulary(part, name)
+    return part
+
+
+def with_own_weights(kind: Any, source: str, **options: Any) -> Any:
+    """Load a model, unless some of the weights that it uses would be random."""
+    model, report = kind.from_pretrained(
+        source, trust_remote_code=False, output_loading_info=True, **options
+    )
+    if missing := sorted(name for name in report["missing_keys"] if not UNUSED.search(name)):
+        others = "".join(f", and has {each!r}" for each in sorted(report["unexpected_keys"])[:1])
+        raise InputError(
+            f"{source!r} lacks {len(missing):,} weights of a {type(model).__name__}, such as "
+            f"{missing[0]!r}{others}. They would be random. Choose a model of that kind or, if it "
+            "was saved inside a wrapper such as torch.compile's, save the model itself."
+        )
+    return model
+
+
+def check_vocabulary(tokenizer: Any, name: str | Path) -> None:
+    """Without its files, a tokenizer loads with nothing but its special tokens, and a space."""
+    if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
+        raise InputError(
+            f"{str(name)!r} has no vocabulary, so every word would be unknown. Save its tokenizer "
+            "in the same folder, with `tokenizer.save_pretrained`."
+        )
+
+
+def check_script(
+    tokenizer: Any, name: str | Path, texts: np.ndarray, groups: np.ndarray, names: list
+) -> None:
+    """Refuse a group that has many texts in which the vocabulary lacks most of the letters."""
+    for members in positions_by(groups):
+        drawn = np.random.default_rng(0).permutation(members)[:SAMPLE]
+        sample = [readable(text, 25) for text in texts[drawn]]
+        tokens = tokenizer(sample, add_special_tokens=False, verbose=False)["input_ids"]
+        unread = sum(
+            2 * letters_in(tokenizer.decode(own, skip_special_tokens=True)) < letters_in(text)
+            for text, own in zip(sample, tokens, strict=True)
+            if tokenizer.unk_token_id in own
+        )
+        if unread >= max(MOST_UNREAD * len(sample), min(3, len(sample))):
+            whose = f" of the group {shown(names[groups[members[0]]])}" * (len(names) > 1)
+            raise InputError(
+                f"The vocabulary of {str(name)!r} lacks most of the letters in "
+                f"{unread / len(sample):.0%} of the texts{whose}, so they would all look alike. "
+                "Choose a multilingual model that has their script, or leave those texts out."
+            )
+
+
+def letters_in(text: str) -> int:
+    """Count letters alike whether or not a tokenizer has taken accents and syllables apart."""
+    return sum(map(str.isalpha, unicodedata.normalize("NFKD", text)))
 
 
 def revision(name: str | Path) -> str:
@@ -78,44 +162,3 @@ def revision(name: str | Path) -> str:
 def readable(text: str, tokens: int) -> str:
     """Shorten a very long text, and drop the halves of characters that no tokenizer takes."""
     return text[: LONGEST_TOKEN * tokens].encode(errors="ignore").decode()
-
-
-def digest(*parts: object) -> str:
-    """A short name for some values."""
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
-
-
-def remembered(
-    kind: str,
-    name: str,
-    keys: Sequence[Any],
-    work: Callable[[list], list],
-    batch: int,
-    label: str | None = None,
-) -> dict[Any, Any]:
-    """Look each key up in the store ``KIND/NAME.sqlite``, and `work` out those that it lacks.
-
-    They are worked out in the order given, and each batch is stored as it ends, so an
-    interruption loses little. If two processes work on one key, both then use the answer
-    that was stored first. With a `label`, there is a progress bar.
-    """
-    path = data_folder() / kind / f"{name}.sqlite"
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with closing(sqlite3.connect(path, timeout=60)) as store:
-            store.execute("CREATE TABLE IF NOT EXISTS pairs (key PRIMARY KEY, answer)")
-            known = dict(store.execute("SELECT * FROM pairs"))
-            missing = [key for key in dict.fromkeys(keys) if key not in known]
-            quiet = not (label and missing)
-            with tqdm(desc=label, total=len(missing), mininterval=1, disable=quiet) as bar:
-                for start in range(0, len(missing), batch):
-                    some = missing[start : start + batch]
-                    pairs = list(zip(some, work(some), strict=True))
-                    with store:
-                        store.executemany("INSERT OR IGNORE INTO pairs VALUES (?, ?)", pairs)
-                    bar.update(len(some))
-            return dict(store.execute("SELECT * FROM pairs")) if missing else known
-    except (sqlite3.Error, OSError) as error:
-        raise InputError(
-            f"Cannot keep {kind} in {path} ({error}). If the file is damaged, delete it."
-        ) from None

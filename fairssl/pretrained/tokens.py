@@ -18,11 +18,16 @@ import torch
 from fairssl.datasets import Dataset
 from fairssl.devices import seeded
 from fairssl.pretrained.encoder import BUCKETS, PADDING
-from fairssl.pretrained.loading import digest, load, readable, remembered
+from fairssl.pretrained.loading import load, readable
+from fairssl.pretrained.store import digest, remembered
 from fairssl.settings import Text
 from fairssl.storage import folder_checksum
 
 WORD = re.compile(r"(\w+(?:['’]\w+)*)")
+
+# A character of a script that has no spaces, or a word with the vowel signs that \w lacks.
+UNSPACED = r"\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+PIECE = re.compile(rf"[{UNSPACED}]|(?:(?![{UNSPACED}])[\w\u0900-\u0963\u0966-\u0dff])+")
 
 TRANSLATED_AT_ONCE = 16
 LONGEST = 500  # tokens; most translation models have no more positions than 512
@@ -79,7 +84,7 @@ def tokenise(texts: list[str], text: Text) -> np.ndarray:
 
 def hashed(text: str) -> list[int]:
     """Number words by their checksum, which needs no vocabulary."""
-    return [zlib.crc32(word.encode()) % BUCKETS for word in re.findall(r"\w+", text.lower())]
+    return [zlib.crc32(word.encode()) % BUCKETS for word in PIECE.findall(text.lower())]
 
 
 @lru_cache(maxsize=1)

@@ -36,6 +36,7 @@ class Evidence:
     measured: np.ndarray  # marks the groups in which the metric is defined
     tested: list[Tested]  # those groups come first
     slices: list[dict[str, Any]] | None  # each has the `SLICE_COLUMNS`. None if nobody searched.
+    shares: Any = None  # in a trial, the DataFrame of `Trial.shares`
 
     @property
     def groups(self) -> Family:
@@ -209,6 +210,26 @@ def all_losses(result: Findings, margin: float = 0) -> pd.DataFrame:
             rows["key"] = [(*setting.values(), key) for key in rows["key"]]
             rows[["name", "words"]] += f" ({title(setting)})"
     return worst_first(pd.concat(tables, ignore_index=True))
+
+
+def falls(result: Findings) -> pd.DataFrame:
+    """A trial's predicted shares: collapses first, and then by how much of each is left.
+
+    A group's collapse is no ``news`` if that of everybody says the same.
+    """
+    if (shares := result.evidence[0].shares) is None:
+        return pd.DataFrame({"news": []}, dtype=bool)
+    rows = shares.reset_index()
+    whole = rows["group"].eq(EVERYBODY)
+    known = rows["label"].isin(rows["label"][whole & rows["collapsed"]])
+    rows = rows.assign(
+        name=result.named(rows["group"]),
+        news=rows["collapsed"] & (whole | ~known),
+        whole=whole,
+        left=rows["semi"] / rows["baseline"],
+    )
+    order = ["collapsed", "news", "whole", "left"]
+    return rows.sort_values(order, ascending=[False, False, False, True])
 
 
 def may_have_lost(rows: pd.DataFrame, amount: float) -> pd.Series:

@@ -11,7 +11,7 @@ import pandas as pd
 from fairssl.benefit import CONFIDENCE, MODELS
 from fairssl.errors import shown
 from fairssl.reports import tables
-from fairssl.reports.findings import Fairness, Findings, experiments, losses, worst
+from fairssl.reports.findings import Fairness, Findings, experiments, falls, losses, worst
 from fairssl.reports.tables import (
     NOTHING,
     POINTS,
@@ -32,7 +32,7 @@ MOST_ROWS = 120  # that a notebook shows; printing shows all
 
 
 class Section(NamedTuple):
-    """One experiment's groups, or its FACT."""
+    """One experiment's groups, its FACT, or a trial's predicted shares."""
 
     title: str
     tables: list[pd.DataFrame]
@@ -46,7 +46,7 @@ def sections(result: Findings, most: int | None, compact: bool = False) -> list[
     for setting, part in experiments(result):
         found.append(group_section(part, title(setting), most, compact))
         facts += [fact_section(each, part) for each in part.fairness]
-    return found + facts
+    return found + facts + share_sections(result)
 
 
 def group_section(part: Findings, heading: str, most: int | None, compact: bool = False) -> Section:
@@ -110,6 +110,24 @@ def setting_table(result: Findings) -> pd.DataFrame:
         names.append(title(setting))
     table = pd.DataFrame(rows, names)
     return table.rename_axis(columns="setting" if terms.metric == "accuracy" else terms.metric)
+
+
+def share_sections(result: Findings) -> list[Section]:
+    """In a trial, how often each model predicts each class. Of many, those that fell most."""
+    if not len(rows := falls(result)):
+        return []
+    first = rows.head(MOST_UNFOLDED) if len(rows) > MOST_UNFOLDED else rows.sort_index()
+    table = first[MODELS[:2]].map(number, form=".1%")
+    if first["collapsed"].any():
+        table["collapsed"] = np.where(first["collapsed"], "yes", "no")
+    table.index = first["label"].map(str) + (" in " + first["name"]).mask(first["whole"], "")
+    rest = f"These are the {len(first)} of {len(rows):,} rows that matter most: see shares."
+    table = table.rename_axis(columns="class")
+    return [
+        Section(
+            "Predicted shares of the unlabelled rows", [table], [rest] * (len(first) < len(rows))
+        )
+    ]
 
 
 def fact_section(found: Fairness, result: Findings) -> Section:
@@ -179,6 +197,8 @@ def for_pull_request(result: Findings) -> str:
             summary = f"<details><summary>{len(groups.folded):,} more groups</summary>"
             blocks += [summary, tables.as_markdown(groups.folded), "</details>"]
         blocks += ["\n".join(f"- {markdown(sentence)}" for sentence in groups.sentences)]
+    for each in share_sections(result):
+        blocks += [f"**{each.title}**", *map(tables.as_markdown, each.tables), *each.sentences]
     return "\n\n".join([*blocks, *(f"Note: {markdown(note)}" for note in result.notes)]) + "\n"
 
 
@@ -203,6 +223,8 @@ def for_scripts(result: Findings) -> str:
         summary["class_losses"] = [each | {"group": str(each["group"])} for each in classes]
         summary["worst_group"] = None if pd.isna(lowest) else str(lowest)
         summary["slices"] = part.evidence[0].slices
+        if (shares := part.evidence[0].shares) is not None:
+            summary["shares"] = shares.reset_index().astype({"group": str}).to_dict("records")
         summary["fact"], summary["fact_reversed"], *_ = *map(fact_entry, part.fairness), None, None
         overall.append(beside(setting, summary))
     whole = overall[0] if isinstance(result.overall, pd.Series) else {"experiments": overall}

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from importlib.metadata import version
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from fairssl.reports.findings import Findings, all_losses, may_have_lost, most_l
 from fairssl.reports.layout import MOST_UNFOLDED, sections
 from fairssl.reports.tables import POINTS, cells_of, span
 from fairssl.reports.terms import Terms, capital
+from fairssl.reports.verdict import collapses
 
 MOST_NAMED = 2  # losses that get a sentence
 MOST_DRAWN = 5
@@ -60,7 +62,7 @@ def render(
         terms=result.terms,
         brief=brief,
         overview=overview,
-        sections=zip(sections(result, MOST_UNFOLDED), pictures, strict=True),
+        sections=zip_longest(sections(result, MOST_UNFOLDED), pictures),
         cells_of=cells_of,
         version=version("fairssl"),
     )
@@ -113,6 +115,12 @@ def brief_of(result: Findings) -> Brief:
             if result.evidence[0].slices is None
             else "Test again once it is in use."
         )
+    if collapse := collapses(result):
+        who.insert(0, collapse)
+        if not len(lost):
+            tone, headline = "harm", f"A class all but vanishes with {change}"
+            sure = f"The fall in predictions is more than chance. As for the labelled rows: {sure}"
+            advice = "Label some of the rows that left that class, before you use the new model."
     drawn = worst(measured := rows.dropna(subset="gain"), MOST_DRAWN)
     if len(odd := drawn[~drawn["clear"] & (drawn["high"] < 0)]):
         name, why = odd[["words", "why"]].iloc[0]

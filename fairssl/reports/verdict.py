@@ -6,7 +6,7 @@ import pandas as pd
 from fairssl.benefit import CONFIDENCE
 from fairssl.benefit.metrics import Metric
 from fairssl.errors import shown
-from fairssl.reports.findings import Fairness, Findings, losses, to_list
+from fairssl.reports.findings import Fairness, Findings, falls, losses, to_list
 from fairssl.reports.tables import POINTS, number, span
 from fairssl.reports.terms import Terms, capital, listed
 
@@ -23,6 +23,7 @@ def verdict(result: Findings) -> list[str]:
     """Say what one experiment shows, and what it does not."""
     overall, rows, terms, lost = result.overall, result.by_group, result.terms, losses(result)
     sentences = [
+        collapses(result),
         clear_losses(result, lost),
         slices(result),
         average(result),
@@ -55,6 +56,23 @@ def verdict(result: Findings) -> list[str]:
 def names_of(rows: pd.DataFrame) -> list[str]:
     """The names of some `losses`, in an order that `listed` may cut short."""
     return to_list(rows)["name"].tolist()
+
+
+def collapses(result: Findings) -> str:
+    """Did a class all but vanish from the predictions, in a trial?"""
+    if not len(rows := falls(result).query("news")):
+        return ""
+    parts = [
+        f"{listed([row.label])} from {row.baseline:.1%} to {row.semi:.1%}"
+        + f" of {listed([row.name])}" * (not row.whole)
+        for row in rows.head(MOST_LISTED).itertuples()
+    ]
+    parts += [f"and {len(rows) - MOST_LISTED:,} more"] * (len(rows) > MOST_LISTED)
+    return (
+        f"A class collapsed. Among the unlabelled rows, SSL cut the predictions of "
+        f"{'; '.join(parts)}. Its recall has probably fallen too, even if the labelled rows are "
+        "too few to show that."
+    )
 
 
 def clear_losses(result: Findings, lost: pd.DataFrame) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from torch import nn
@@ -19,6 +20,7 @@ from fairssl.experiments.presets import resolve, roles_of
 from fairssl.experiments.recipes import make_recipe
 from fairssl.training.networks import predict
 from fairssl.training.step import Method
+from fairssl.trials.preparing import Vectors
 from fairssl.trials.rows import Rows, codes_of
 
 VALIDATION = 0.25  # of the labelled rows that train, to choose the regularization on
@@ -47,19 +49,19 @@ class NetworkTrainer:
 
     vectoriser: Pipeline
     models: Comparison
+    notes: list[str]
 
     @classmethod
     def of(
-        cls, vectors: tuple[Pipeline, str], method: Any, treatment: str, settings: Mapping
+        cls, rows: Rows, vectors: Vectors, method: Any, treatment: str, settings: Mapping
     ) -> "NetworkTrainer":
-        """Check the arguments of `trial`, given the steps to its vectors and their preset."""
+        """Check the arguments of `trial`, given its rows and the steps to their vectors."""
         own = [method] if isinstance(method, Method) else []
         if not (own or isinstance(method, str)) or not isinstance(treatment, str):
             raise InputError("A trial takes one method and one treatment.")
         name = method.name if own else method
         if name in ("mixtext", "distillation"):
             raise InputError(f"{name} needs a pretrained model, so only fairssl.compare runs it.")
-        steps, preset = vectors
         values = {
             "methods": [name],
             "treatment": treatment,
@@ -69,15 +71,25 @@ class NetworkTrainer:
             values | {"dataset": "X", "n_labeled": 2, "seeds": 1, "scale": "quick"}
         )
         roles = roles_of(recipe, own)
-        (models,) = comparisons_of(recipe, resolve(recipe, preset, True, roles), roles)
-        return cls(steps, models)
+        (models,) = comparisons_of(recipe, resolve(recipe, vectors.preset, True, roles), roles)
+        treated, lacking = models.semi.treatment, pd.isna(rows.groups).sum()
+        if lacking and (treated.by_group or treated.balances(models.semi.settings)[1]):
+            raise InputError(
+                f"{'`balanced`' if treatment == 'none' else treatment} needs the group of every "
+                f"unlabelled row, and {lacking:,} have none. Give their groups, or choose a "
+                "treatment that needs none, such as align-classes or align-clusters."
+            )
+        notes = [
+            f"Column {each!r} only names the rows, so no model saw it." for each in vectors.ids
+        ]
+        return cls(vectors.steps, models, notes)
 
-    def __call__(self, rows: Rows, seed: int) -> tuple[Classifier, Classifier]:
+    def __call__(self, rows: Rows, train: np.ndarray, seed: int) -> tuple[Classifier, Classifier]:
         """Each model chooses its regularization on some labels, and then learns from them all."""
-        steps = clone(self.vectoriser)
+        rows, steps = rows.only(train), clone(self.vectoriser)
         inputs = steps.fit_transform(rows.inputs).astype(np.float32)
         labeled, unlabeled = np.flatnonzero(rows.known), np.flatnonzero(~rows.known)
-        classes, labels = np.unique(rows.labels[labeled]), np.zeros(len(inputs), dtype=int)
+        classes, labels = rows.classes, np.zeros(len(inputs), dtype=int)
         labels[labeled] = np.searchsorted(classes, rows.labels[labeled])
         groups = codes_of(rows.groups)
         names = list(map(str, dict.fromkeys(rows.groups)))

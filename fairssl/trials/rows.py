@@ -1,18 +1,16 @@
-"""A trial's arguments as rows: which have a label, and which are held out when."""
+"""A trial's arguments as rows: which have a label, and whose they are."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 from sklearn.utils import _safe_indexing
 
 from fairssl.benefit import EVERYBODY
-from fairssl.datasets.dataset import hold_out
 from fairssl.errors import InputError, check_names, described, shown
-from fairssl.inputs.arguments import as_column, as_fraction, as_frame, check_order
+from fairssl.inputs.arguments import as_column, as_frame, check_order
 from fairssl.inputs.cells import NO_LABEL, as_class, tidy
 from fairssl.inputs.columns import (
     encode,
@@ -23,12 +21,10 @@ from fairssl.inputs.columns import (
     matching,
     titles_of,
 )
-from fairssl.inputs.copies import copy_keys, deal_folds
+from fairssl.inputs.copies import as_rows
 from fairssl.inputs.tidying import spellings_of
-from fairssl.randomness import stream
 
 FEWEST_LABELS = 10
-TELLING = 2  # fine features in which equal rows are copies
 
 
 @dataclass(frozen=True)
@@ -40,35 +36,34 @@ class Rows:
     labels: np.ndarray  # any of the classes, where none is known
     groups: np.ndarray  # None, where an example without a label has none
     names: np.ndarray  # positions in X
-    people: np.ndarray | None
+    people: np.ndarray  # a code that the rows share which must stay together
     titles: dict  # not for each row: how a report writes the groups whose names are only codes
+
+    @property
+    def classes(self) -> np.ndarray:
+        """The classes, in sorted order."""
+        return np.unique(self.labels[self.known])
 
     def only(self, rows: np.ndarray) -> "Rows":
         """Keep the rows at some positions."""
-        given = {name: each for name, each in vars(self).items() if each is not None}
-        del given["titles"]
+        given = {name: each for name, each in vars(self).items() if name != "titles"}
         return replace(self, **{name: _safe_indexing(each, rows) for name, each in given.items()})
 
 
-class Fold(NamedTuple):
-    """The positions of the rows that train, and of those that are then tested."""
-
-    train: np.ndarray
-    test: np.ndarray
-
-
-def read_rows(X: Any, y: Any, groups: Any, cluster: Any = None, prefix: str = "") -> Rows:
-    """Check the arguments. In messages, their names begin with `prefix`."""
+def read_rows(X: Any, y: Any, groups: Any, cluster: Any, classes: list | None = None) -> Rows:
+    """Check the arguments. For a test set, the `classes` of training are given."""
+    prefix = "" if classes is None else "the test's "
     X = read_inputs(X, f"{prefix}X")
     named_by = columns_named(X, groups) or getattr(
         groups, "columns", [getattr(groups, "name", None)]
     )
+    cluster = None if cluster is False else cluster
     groups, cluster = (
         X[n] if (n := columns_named(X, each)) else each for each in (groups, cluster)
     )
     count = X.shape[0] if hasattr(X, "shape") else len(X)
     check_order(X=X, y=y, groups=groups, cluster=cluster)
-    known, labels = read_labels(as_column(y, f"{prefix}y", count))
+    known, labels = read_labels(as_column(y, f"{prefix}y", count), classes or [])
     refuse_labels_among(X, known, labels)
 
     own, titles = np.full(count, EVERYBODY, dtype=object), {}
@@ -79,7 +74,7 @@ def read_rows(X: Any, y: Any, groups: Any, cluster: Any = None, prefix: str = ""
         own[named], own[~named] = join_names(parts).to_numpy(object)[codes], None
         if all(isinstance(name, str) for name in named_by):
             titles = titles_of(list(named_by), parts)
-    people = None
+    people = np.arange(count)
     if cluster is not None:
         ids = as_column(cluster, "cluster", count)
         encode(ids[known], "cluster")  # a row without a label may lack its person
@@ -102,7 +97,7 @@ def read_inputs(X: Any, name: str) -> Any:
 
 def columns_named(X: Any, given: Any) -> list:
     """The columns of X that an argument names. There are none if it holds values."""
-    if not isinstance(X, pd.DataFrame) or given is None:
+    if not isinstance(X, pd.DataFrame) or given is None or given is False:
         return []
     names = [given] if np.isscalar(given) else given
     if not isinstance(names, list | tuple) or not len(names) <= min(X.shape[1], len(X) - 1):
@@ -111,7 +106,7 @@ def columns_named(X: Any, given: Any) -> list:
     return list(names)
 
 
-def read_labels(frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+def read_labels(frame: pd.DataFrame, sure: list) -> tuple[np.ndarray, np.ndarray]:
     """Mark the rows that have a label, and return the labels in the type that they have alone."""
     (name,) = frame
     codes, values = factorize(frame, name)
@@ -119,8 +114,16 @@ def read_labels(frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     blank = matching(NO_LABEL, values) if len(values) else np.zeros(0, dtype=bool)
     marks = np.zeros_like(blank)
     marks[~blank] = marks_of_no_label(values[~blank].tolist()) if not blank.all() else []
-    for value in values[marks]:
-        if as_class(tidy(value)) != -1:
+    # Where gaps mark most rows, -1 among numbers is a class. Beside a few, it may be either.
+    gaps = np.append(blank, True)[codes].sum()
+    numbers = not any(isinstance(as_class(tidy(each)), str) for each in values[~blank])
+    for at in np.flatnonzero(marks):
+        value = values[at]
+        if value in sure or (
+            numbers and as_class(tidy(value)) == -1 and gaps > (codes == at).sum()
+        ):
+            marks[at] = False
+        elif as_class(tidy(value)) != -1 or (numbers and gaps):
             raise InputError(
                 f"`{name}` has {shown(value)}, which may be a class or may mark a row with no "
                 "label. If it is a mark, replace it by None. If it is a class, rename it."
@@ -159,14 +162,17 @@ def refuse_labels_among(X: Any, known: np.ndarray, labels: np.ndarray) -> None:
         or classes.max() > len(classes) / 2
     ):
         return
-    for name, column in pd.DataFrame(_safe_indexing(X, np.flatnonzero(known))).items():
-        if np.array_equal(codes_of(column.astype(str).to_numpy()), classes):
+    cells = as_rows(_safe_indexing(X, np.flatnonzero(known)))
+    firsts = cells[np.unique(classes, return_index=True)[1]][classes]
+    for at in np.flatnonzero(((cells == firsts) | np.isnan(firsts)).all(axis=0)):
+        if np.array_equal(codes_of(cells[:, at]), classes):
+            name = X.columns[at] if hasattr(X, "columns") else at
             raise InputError(f"Column {shown(name)} of X holds the labels. Drop it from X.")
 
 
 def check_trainable(rows: Rows) -> None:
     """Refuse rows on which SSL and a baseline cannot be compared."""
-    classes, labelled = np.unique(rows.labels[rows.known]), rows.known.sum()
+    classes, labelled = rows.classes, rows.known.sum()
     if rows.known.all():
         raise InputError(
             "Every training row has a label, so SSL has nothing to add. Mark the rows without "
@@ -188,92 +194,3 @@ def check_trainable(rows: Rows) -> None:
 def codes_of(values: np.ndarray) -> np.ndarray:
     """Number some labels or groups."""
     return pd.factorize(values, use_na_sentinel=False)[0]
-
-
-def keys_of(rows: Rows) -> np.ndarray:
-    """Give one key to the rows that must stay together: a person's, or copies of one example."""
-    keys, known = np.arange(len(rows.known)), np.flatnonzero(rows.known)
-    labelled = rows.only(known)
-    keys[known] = known[copy_keys(labelled.inputs, codes_of(labelled.labels), TELLING)]
-    if rows.people is None:
-        return keys
-    # Each row links its person to its key, and whatever is linked stays together.
-    ends = keys, len(keys) + codes_of(rows.people)
-    links = sparse.coo_matrix((np.ones(len(keys)), ends), shape=(2 * len(keys),) * 2)
-    return connected_components(links, directed=False)[1][keys]
-
-
-def fold_of(keys: np.ndarray, tested: np.ndarray) -> Fold:
-    """Test some rows, and train on all that share no key with them."""
-    return Fold(np.flatnonzero(~np.isin(keys, keys[tested])), tested)
-
-
-def cross_folds(rows: Rows, keys: np.ndarray, count: int, seed: int) -> list[Fold]:
-    """Hold each labelled row out once."""
-    known = np.flatnonzero(rows.known)
-    strata = codes_of(rows.labels[known]), codes_of(rows.groups[known])
-    fold = deal_folds(keys[known], *strata, count, stream(seed, "folds"))
-    folds = [fold_of(keys, known[fold == each]) for each in np.unique(fold)]
-    for train, _ in folds:
-        if len(np.unique(rows.labels[train][rows.known[train]])) < 2:
-            raise InputError(
-                "A fold is left with one class to learn from. Label more examples of the rare one."
-            )
-    return folds
-
-
-def is_apart(test: Any) -> bool:
-    """Whether a test set is given whole, as (X, y) or (X, y, groups)."""
-    return isinstance(test, tuple | list) and 1 < len(test) <= 3 and not np.isscalar(test[0])
-
-
-def split_off(rows: Rows, test: Any, groups: Any, cluster: Any) -> tuple[Rows, Rows]:
-    """Return the rows that train and the test set, which was given whole or is among the rows."""
-    if is_apart(test):
-        if cluster is not None:
-            raise InputError("With `cluster`, give `test` as a mask or a fraction of X's rows.")
-        if len(test) == 2 and groups is not None and not columns_named(rows.inputs, groups):
-            raise InputError("`test` needs its own groups: give it as (X, y, groups).")
-        held = read_rows(test[0], test[1], [*test, groups][2], prefix="the test's ")
-        if not held.known.all():
-            raise InputError(f"The test's y has no label in row {np.argmin(held.known)}.")
-        return without_copies(rows, held), held
-    keys, known = keys_of(rows), np.flatnonzero(rows.known)
-    check_order(X=rows.inputs, test=test)
-    if np.ndim(test) == 0:
-        firsts = known[np.unique(keys[known], return_index=True)[1]]
-        strata = codes_of(rows.labels), codes_of(rows.groups)
-        mask = np.isin(keys, keys[hold_out(firsts, *strata, as_fraction(test, "test"))[1]])
-    elif (mask := np.asarray(test)).dtype != bool or mask.shape != rows.known.shape:
-        raise InputError(
-            "`test` must be (X, y, groups), a fraction, or one True or False for each row."
-        )
-    if not (mask & rows.known).any():
-        raise InputError("`test` holds no labelled row.")
-    train, tested = fold_of(keys, np.flatnonzero(mask))
-    return rows.only(train), rows.only(tested[rows.known[tested]])
-
-
-def without_copies(rows: Rows, held: Rows) -> Rows:
-    """Leave out the labelled rows that repeat a test example, and so would give its label away."""
-    known = np.flatnonzero(rows.known)
-    both = rows.only(known).inputs, held.inputs
-    if len({np.shape(_safe_indexing(each, [0]))[1:] for each in both}) > 1:
-        raise InputError("The test's X does not have the columns of X.")
-    ours, theirs = (dict.fromkeys(each.tolist()) for each in (rows.labels[known], held.labels))
-    spelt = {as_class(tidy(each)) for each in ours}
-    for label in theirs:
-        if label not in ours and (as_class(tidy(label)) in spelt or not ours.keys() & theirs):
-            raise InputError(
-                f"The test's y has {label!r}, and the classes of y are {shown(list(ours))}. Name "
-                "them alike."
-            )
-    if sparse.issparse(both[0]):
-        inputs = sparse.vstack(both)
-    elif np.ndim(_safe_indexing(both[0], [0])) > 2:
-        inputs = np.concatenate(both)
-    else:
-        inputs = pd.concat(map(pd.DataFrame, both))
-    keys = copy_keys(inputs, codes_of(np.concatenate([rows.labels[known], held.labels])), TELLING)
-    copies = known[np.isin(keys[: len(known)], keys[len(known) :])]
-    return rows.only(np.setdiff1d(np.arange(len(rows.known)), copies))

@@ -1,63 +1,42 @@
 """``fairssl.trial``: from partly labelled data to a model, and a verdict on it."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 import pandas as pd
+from sklearn.utils import _safe_indexing
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
 from fairssl.auditing.measuring import measure
-from fairssl.auditing.results import Audit
 from fairssl.errors import InputError, described, shortened
 from fairssl.inputs.arguments import as_count
 from fairssl.inputs.columns import LIMITS, check_rows
 from fairssl.inputs.features import TRIAL_ORDER, TRIAL_ROWS, order_of
-from fairssl.inputs.roles import FOLD, Columns
+from fairssl.inputs.roles import Columns
 from fairssl.inputs.tables import read_experiments
-from fairssl.reports.terms import listed
-from fairssl.trials.estimators import SelfTrainer
-from fairssl.trials.rows import (
-    Fold,
-    Rows,
-    check_trainable,
-    columns_named,
-    cross_folds,
-    is_apart,
-    keys_of,
-    read_rows,
-    split_off,
-)
+from fairssl.trials.estimators import SelfTrainer, SemiTrainer, is_semi_supervised
+from fairssl.trials.folds import Fold, cross_folds, is_apart, split_off
+from fairssl.trials.preparing import centred_features, vectoriser
+from fairssl.trials.results import PERSON_ID, Trial, facts_of, on_training, shares_of, table_of
+from fairssl.trials.rows import Rows, check_trainable, columns_named, read_rows
 
 if TYPE_CHECKING:
     from fairssl.training.step import Method
 
-PERSON_ID = "person_id"  # a name that a later audit of the table will not overlook
-Trainer = Callable[[Rows, int], tuple[Any, Any]]  # the baseline and the SSL model of one seed
 
+class Trainer(Protocol):
+    """Trains a baseline and an SSL model, on the rows at some positions."""
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Trial(Audit):
-    """An `Audit` without FACT, and the predictions and models behind it.
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of the result should know about them."""
 
-    Attributes
-    ----------
-    table
-        The predictions: a row for each seed and tested example, with the columns ``example``,
-        ``label``, ``group``, ``seed``, ``baseline`` and ``semi``. An example is named by its
-        position in `X`, or in the test's own. Cross-fitting adds ``trial_fold``.
-    model
-        The SSL model, trained on all the rows that are not in `test`. It has ``predict`` and
-        ``predict_proba``, and can be pickled. With an estimator, it is a fitted copy of that.
-    baseline
-        The same for the model that saw only the labelled rows.
-    """
-
-    table: pd.DataFrame
-    model: Any
-    baseline: Any
+    def __call__(self, rows: Rows, train: np.ndarray, seed: int) -> tuple[Any, Any]: ...
 
 
 def trial(
@@ -65,7 +44,7 @@ def trial(
     y: Any,
     groups: Any = None,
     estimator: Any = None,
-    method: "str | Method" = "self-training",
+    method: "str | Method | Any" = "self-training",
     seeds: int | Sequence[int] = 5,
     test: Any = None,
     *,
@@ -77,6 +56,7 @@ def trial(
     settings: Mapping[str, Any] | None = None,
     jobs: int = 1,
     progress: bool = True,
+    encoder: str | Path | None = None,
 ) -> Trial:
     """Train with and without the unlabelled rows, and find whom they help and whom they harm.
 
@@ -93,17 +73,20 @@ def trial(
         An array, a sparse matrix, a DataFrame with any kinds of column and gaps, or texts.
         A column that repeats `y` is refused.
     y
-        The labels. A missing or blank value marks a row that has none, and so do
-        ``"unlabeled"`` and -1 beside classes from 0 up. So rename a real class -1 beside 0 and 1.
+        The labels. A missing or blank value marks a row that has none, and so does
+        ``"unlabeled"``. Where neither occurs, so does -1 beside classes from 0 up.
     groups
         Each row's group; several columns of them; or the names of such columns in `X`.
-        Only the labelled rows need one. By default, everybody is in one group. Columns of
-        `X` stay inputs.
+        Only the labelled rows need one, unless a treatment goes by group. By default, everybody
+        is in one group. Columns of `X` stay inputs.
     estimator
         A scikit-learn classifier or pipeline with ``predict_proba``, which is copied and
-        self-trained. Without one, fairssl prepares the inputs and trains a small network.
+        self-trained. Without one, fairssl prepares the inputs and trains a small network. One of
+        scikit-learn's semi-supervised estimators is taken as the `method`.
     method
         Without an estimator, also ``"mixmatch"``, ``"uda"``, ``"fixmatch"`` or a `Method`.
+        Or an estimator or pipeline that understands -1, such as ``LabelSpreading()``, which gets
+        `X` as it is. Its baseline is `estimator`, or else itself on the labelled rows.
     seeds
         A count or a list. A seed draws the folds, and sets every ``random_state``.
     test
@@ -112,7 +95,9 @@ def trial(
     folds
         How many parts the labelled rows are cut into.
     cluster
-        Each row's person, or the name of that column. A person's rows are held out together.
+        Each row's person, or the name of that column. A person's rows are held out together,
+        and count as one in the intervals. Without it, a column of repeated IDs is refused.
+        False says that the rows are independent all the same.
     metric, pos_label
         As in `benefit_ratio`.
     treatment
@@ -124,6 +109,9 @@ def trial(
         How many folds to train at once, each in its own process.
     progress
         Show a progress bar, if the trial takes more than half a minute.
+    encoder
+        A pretrained model, as in `embed`. `X` is then texts, and the models learn from their
+        features. They predict from raw texts, and their pickles hold the encoder.
 
     Returns
     -------
@@ -133,10 +121,11 @@ def trial(
     -----
     Without an estimator, both models get the same vectors, from steps that are fitted within
     each fold, and train on the CPU. In a table, a gap in numbers or dates becomes the median
-    and a flag, each category with 2% of the rows gets a column, and a column of texts becomes
-    100 topics by latent semantic analysis. These are standardized, and go to the preset
-    ``vectors``. Texts alone, or a sparse matrix, become 100 topics for the linear preset
-    ``features``. To use a pretrained model's features, pass them as `X`.
+    and a flag, a column of vectors is spread out, and a column of IDs is left out. Each category
+    gets a column, but rare ones that make up less than a tenth of the rows may share one. A
+    column of texts becomes 100 topics, by latent semantic analysis of its runs of one to five
+    characters. These are standardized, and go to the preset ``vectors``. Texts alone, a sparse
+    matrix or an encoder's features go to the linear preset ``features``.
 
     Where its preset has alternatives, a model chooses its regularization on a quarter of its
     labelled rows, and then trains on them all. For a table that takes about ten seconds a fold.
@@ -144,63 +133,77 @@ def trial(
     seeds, jobs = read_seeds(seeds), as_count(jobs, "jobs", 1, 1000)
     if not isinstance(settings := {} if settings is None else settings, Mapping):
         raise InputError(f"`settings` must be a dictionary, not {described(settings)}.")
-    rows = tested = read_rows(X, y, groups, cluster)
-    given = len(rows.known)
-    if test is not None:
-        rows, tested = split_off(rows, test, groups, cluster)
+    given = read_rows(X, y, groups, cluster)
+    rows, tested = split_off(given, test, groups, cluster)
     check_trainable(rows)
     check_rows(len(seeds) * int(tested.known.sum()))
-    trainer: Trainer
-    if estimator is None:
-        from fairssl.trials.networks import NetworkTrainer  # which loads PyTorch
-        from fairssl.trials.vectors import vectoriser
-
-        trainer = NetworkTrainer.of(
-            vectoriser(rows.inputs, columns_named(X, cluster)), method, treatment, settings
-        )
-    else:
-        trainer = SelfTrainer.of(estimator, method, treatment, settings)
 
     # The first run has all the rows, and gives the models that are returned.
     everything, held_out = np.arange(len(rows.known)), np.flatnonzero(tested.known)
     runs = [(seed, 0, Fold(everything, held_out)) for seed in seeds]
     if test is None:
-        keys, count = keys_of(rows), as_count(folds, "folds", 2, 100)
+        count = as_count(folds, "folds", 2, 100)
         runs = [(seeds[0], 0, Fold(everything, held_out[:0]))]
-        runs += [(s, *each) for s in seeds for each in enumerate(cross_folds(rows, keys, count, s))]
-    person = None if cluster is None else PERSON_ID
+        runs += [(s, *each) for s in seeds for each in enumerate(cross_folds(rows, count, s))]
+    facts = facts_of(tested, held_out, clustered=cluster is not None and cluster is not False)
+    person: Any = PERSON_ID if PERSON_ID in facts else False
     columns = Columns(ideal=None, cluster=person, metric=metric, pos_label=pos_label)
     # Whatever the audit would refuse should be refused before the wait.
-    truth = tested.only(held_out)
-    perfect = facts_of(truth).assign(baseline=truth.labels, semi=truth.labels)
+    perfect = facts.assign(baseline=facts["label"], semi=facts["label"])
     measure(read_experiments(perfect, columns))
+
+    ignored = columns_named(X, cluster)
+    trainer = trainer_of(rows, ignored, encoder, estimator, method, treatment, settings)
+    if encoder is not None:
+        from fairssl.trials.texts import TextClassifier, TextReader  # which loads PyTorch
+
+        reader = TextReader.of(encoder, X, [*columns_named(X, groups), *ignored])
+        rows = replace(rows, inputs=reader(rows.inputs, rows.groups, progress))
+        tested = (
+            rows if test is None else replace(tested, inputs=reader(tested.inputs, tested.groups))
+        )
 
     work = (
         delayed(run)(trainer, rows, tested, fold, seed, keep=not position)
         for position, (seed, _, fold) in enumerate(runs)
     )
-    done = Parallel(jobs, return_as="generator")(work)
-    tables, models, idle = zip(
-        *tqdm(done, total=len(runs), disable=not progress, delay=30), strict=True
-    )
-    if test is None:
-        tables = tuple(
-            each.assign(**{FOLD: at}) for each, (_, at, _) in zip(tables, runs, strict=True)
-        )
-    table = pd.concat(each for each in tables if len(each))
-    table = table.rename_axis("row").sort_values(["seed", "row"]).reset_index(drop=True)
-    table.attrs[TRIAL_ROWS] = len(tested.known) if is_apart(test) else given
-    table.attrs[TRIAL_ORDER] = order_of(test[0] if is_apart(test) else X)
-    notes = on_training(rows, test is None, all(idle))
+    with explained():
+        done = Parallel(jobs, return_as="generator")(work)
+        bar = tqdm(done, total=len(runs), disable=not progress, delay=30)
+        answers, (models, *_), idle = zip(*bar, strict=True)
+        shares = shares_of(rows, models)
+    table = table_of(facts, runs, answers, cross_fitted=test is None)
+    notes = [*on_training(rows, test is None, all(idle)), *trainer.notes]
     result = measure(read_experiments(table, columns), notes=notes, titles=tested.titles)
+    result = replace(result, evidence=(replace(result.evidence[0], shares=shares),))
+    inputs, named = (test[0], tested) if is_apart(test) else (X, given)
+    table.attrs |= {TRIAL_ROWS: len(named.known), TRIAL_ORDER: order_of(inputs, len(named.known))}
+    baseline, model = (m if encoder is None else TextClassifier(reader, m) for m in models)
     return Trial(
-        **vars(result),
-        source=None,
-        reading_notes=(),
-        table=table,
-        baseline=models[0][0],
-        model=models[0][1],
+        **vars(result), source=None, reading_notes=(), table=table, baseline=baseline, model=model
     )
+
+
+def trainer_of(
+    rows: Rows,
+    ignored: list,
+    encoder: Any,
+    estimator: Any,
+    method: Any,
+    treatment: str,
+    settings: Mapping,
+) -> Trainer:
+    """Choose what trains the two models. A network leaves out the `ignored` columns."""
+    if hasattr(method, "fit"):
+        return SemiTrainer.of(estimator, method, treatment, settings)
+    if method == "self-training" and is_semi_supervised(estimator):
+        return SemiTrainer.of(None, estimator, treatment, settings)
+    if estimator is not None:
+        return SelfTrainer.of(estimator, method, treatment, settings)
+    from fairssl.trials.networks import NetworkTrainer  # which loads PyTorch
+
+    vectors = vectoriser(rows.inputs, ignored) if encoder is None else centred_features()
+    return NetworkTrainer.of(rows, vectors, method, treatment, settings)
 
 
 def read_seeds(seeds: Any) -> list[int]:
@@ -213,25 +216,21 @@ def read_seeds(seeds: Any) -> list[int]:
     return [as_count(seed, "seed", 0, 2**32 - 1) for seed in seeds]
 
 
-def facts_of(rows: Rows) -> pd.DataFrame:
-    """The columns of the predictions table that no model has a say in."""
-    table = pd.DataFrame({"example": rows.names, "label": rows.labels, "group": rows.groups})
-    return (
-        table if rows.people is None else table.assign(**{PERSON_ID: rows.people})
-    ).infer_objects()
-
-
 def run(
     trainer: Trainer, rows: Rows, tested: Rows, fold: Fold, seed: int, keep: bool
-) -> tuple[pd.DataFrame, tuple | None, bool]:
-    """Train on one fold. Return its predictions, any models to `keep`, and whether SSL was idle."""
-    table = pd.DataFrame()
+) -> tuple[list[np.ndarray], tuple | None, bool]:
+    """Train on one fold. Return two models' answers, any models to `keep`, and if SSL was idle."""
+    models = baseline, semi = trainer(rows, fold.train, seed)
+    held = _safe_indexing(tested.inputs, fold.test)
+    answers = [each.predict(held) if len(fold.test) else tested.labels[:0] for each in models]
+    return answers, models if keep else None, semi is baseline
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Word the failure of a user's estimator."""
     try:
-        baseline, semi = trainer(rows.only(fold.train), seed)
-        if len(fold.test):
-            held = tested.only(fold.test)
-            answers = {"baseline": baseline.predict(held.inputs), "semi": semi.predict(held.inputs)}
-            table = facts_of(held).assign(seed=seed, **answers).set_axis(fold.test)
+        yield
     except InputError:
         raise
     except (ValueError, TypeError, KeyError) as error:
@@ -239,23 +238,3 @@ def run(
             f"The model cannot take these rows: {shortened(error, 400)} A pipeline is fitted on "
             "some labelled rows, and must cope with the gaps and the new categories of the others."
         ) from error
-    return table, (baseline, semi) if keep else None, semi is baseline
-
-
-def on_training(rows: Rows, cross_fitted: bool, idle: bool) -> list[str]:
-    """Say what was trained on."""
-    labelled, classes = rows.known.sum(), np.unique(rows.labels[rows.known]).tolist()
-    notes = [
-        f"The model learnt from {labelled:,} rows with a label, of the classes {listed(classes)}, "
-        f"and {len(rows.known) - labelled:,} without one."
-    ]
-    if not cross_fitted:
-        notes.append(
-            "Every seed trains on the same rows, so the intervals do not allow for other labels."
-        )
-    if idle:
-        notes.append(
-            "No guess was confident enough to be kept, so the SSL model is the baseline. Lower "
-            'the threshold, as with settings={"threshold": 0.6}.'
-        )
-    return notes

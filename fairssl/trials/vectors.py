@@ -1,23 +1,18 @@
-"""Turning a table with words and gaps, or texts, into the vectors that a network takes."""
+"""The steps from cells and texts to numbers. Pickled models name these, so they stay here."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import issparse
-from sklearn.compose import ColumnTransformer
+from scipy.sparse import csr_matrix
 from sklearn.decomposition import TruncatedSVD
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.impute import SimpleImputer
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import FunctionTransformer, Normalizer, OneHotEncoder, StandardScaler
+from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 
-from fairssl.datasets.tabular import RARE
-from fairssl.errors import InputError, shown
-from fairssl.inputs.quantities import as_quantity
+from fairssl.errors import InputError
+from fairssl.inputs.cells import folded, tidy
 
 TOPICS = 100  # the length of a text's vector
-MOST_CATEGORIES = 50  # a column with more, of several words each, holds texts
+MOST_TEXTS, MOST_PIECES = 10_000, 2**15  # from which the topics are found
 
 
 class Topics(TruncatedSVD):
@@ -25,34 +20,37 @@ class Topics(TruncatedSVD):
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         self.n_components = min(TOPICS, *X.shape)
-        return super().fit_transform(X)
+        super().fit_transform(X[:: 1 + X.shape[0] // MOST_TEXTS])
+        return self.transform(X)
 
 
-def vectoriser(X: Any, ignored: list) -> tuple[Pipeline, str]:
-    """Choose the steps by the kinds of column, and name the preset that suits their output."""
-    topics = Topics(random_state=0), Normalizer()
-    if issparse(X):
-        return make_pipeline(*topics), "features"
-    table = as_table(X).drop(columns=list(map(str, ignored)))
-    numbers = [name for name, column in table.items() if holds_numbers(column)]
-    parts: list[tuple[str, Pipeline, Any]] = []
-    for name, column in table.items():
-        if name not in numbers and holds_texts(column, alone=table.shape[1] == 1):
-            words = FunctionTransformer(as_words), TfidfVectorizer(sublinear_tf=True)
-            parts.append((f"text {len(parts)}", make_pipeline(*words, *topics), name))
-    if len(parts) == table.shape[1] == 1:
-        return make_pipeline(FunctionTransformer(as_table), ColumnTransformer(parts)), "features"
+class Pieces(TfidfTransformer):
+    """TF-IDF of the common runs of one to five characters, which every script has."""
 
-    rest = table.drop(columns=[name for _, _, name in parts])
-    gaps = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
-    rare = {"min_frequency": RARE, "handle_unknown": "infrequent_if_exist"}
-    codes = FunctionTransformer(as_words), OneHotEncoder(sparse_output=False, **rare)
-    parts += [
-        ("numbers", make_pipeline(FunctionTransformer(as_numbers), gaps), numbers),
-        ("categories", make_pipeline(*codes), list(rest.columns.drop(numbers))),
-    ]
-    steps = FunctionTransformer(as_table), ColumnTransformer(parts), StandardScaler()
-    return make_pipeline(*steps), "vectors"
+    def fit(self, X: pd.Series, y: Any = None) -> "Pieces":
+        counts = count_pieces(X.iloc[:: 1 + len(X) // MOST_TEXTS])
+        pieces, texts = np.unique(counts.indices, return_counts=True)
+        # A piece of a single text says nothing about any other.
+        self.kept_ = pieces[np.argsort(-texts, kind="stable")][
+            : min(MOST_PIECES, max(sum(texts > 1), 2))
+        ]
+        return super().fit(counts[:, self.kept_])
+
+    def transform(self, X: pd.Series, copy: bool = True) -> csr_matrix:
+        return super().transform(count_pieces(X, self.kept_))
+
+
+def count_pieces(texts: pd.Series, kept: np.ndarray | slice = slice(None)) -> csr_matrix:
+    """Count each text's pieces by their checksum. Each word is cut up only once, for speed."""
+    split = [folded(text).split() for text in texts.tolist()]
+    numbers: dict[str, int] = {"": 0}
+    flat = [numbers.setdefault(word, len(numbers)) for words in split for word in words]
+    ends = np.cumsum([0, *map(len, split)])
+    counts = csr_matrix((np.ones(len(flat), np.float32), flat, ends), (len(split), len(numbers)))
+    cutter = HashingVectorizer(
+        analyzer="char_wb", ngram_range=(1, 5), alternate_sign=False, norm=None, dtype=np.float32
+    )
+    return counts @ cutter.transform(map(tidy, numbers))[:, kept]
 
 
 def as_table(X: Any) -> pd.DataFrame:
@@ -64,26 +62,6 @@ def as_table(X: Any) -> pd.DataFrame:
         )
     table = pd.DataFrame(X.to_numpy() if isinstance(X, pd.Series) else X)
     return table.infer_objects().rename(columns=str)
-
-
-def holds_numbers(column: pd.Series) -> bool:
-    """Whether a column is of numbers or dates, in whatever type."""
-    if (found := as_quantity(column)) is None:
-        return False
-    # A model must read a later row, alone, as it read these. So nothing may be left to guess.
-    if not np.allclose(as_floats(column), as_floats(found[0]), equal_nan=True):
-        raise InputError(
-            f"Column {shown(column.name)} of X holds numbers or dates as text, such as "
-            f"{shown(column.dropna().iloc[0])}. Convert it with pandas.to_numeric or to_datetime."
-        )
-    return True
-
-
-def holds_texts(column: pd.Series, alone: bool) -> bool:
-    """Whether a column's cells are better read word by word than as categories."""
-    if column.dtype.kind != "O" or column.nunique() <= (MOST_CATEGORIES, 10)[alone]:
-        return False
-    return alone or as_words(column).str.contains(r"\s\S+\s").mean() > 0.5
 
 
 def as_words(cells: Any) -> Any:

@@ -23,12 +23,38 @@ def taught(teacher):
 
 def test_every_form_of_a_teacher_gives_its_probabilities():
     named = pd.DataFrame(CHANCES, columns=CLASSES)
-    for given in (CHANCES, CHANCES.tolist(), named, named.iloc[:, ::-1], CHANCES * 1.01):
+    for given in (
+        CHANCES,
+        CHANCES.tolist(),
+        pd.Series(list(CHANCES)),
+        named,
+        named.iloc[:, ::-1],
+        CHANCES * 1.01,
+    ):
         np.testing.assert_allclose(taught(given).teacher, CHANCES, atol=1e-6)
     for given in (SAID, list(SAID), pd.Series(SAID).str.upper() + " ", pd.Categorical(SAID)):
         np.testing.assert_array_equal(taught(given).teacher, np.eye(3)[CHANCES.argmax(axis=1)])
     np.savez("mine.npz", inputs=INPUTS, labels=LABELS, teacher=CHANCES)
     np.testing.assert_allclose(fairssl.load_dataset("mine.npz").teacher, CHANCES)
+
+
+@pytest.mark.parametrize("order", [[1, 2, 0], [0, 2, 1]])
+@pytest.mark.parametrize("right", [1.0, 0.6])
+def test_unnamed_columns_in_another_order_are_refused_and_named_ones_are_not(order, right):
+    random = np.random.default_rng(0)
+    said = np.where(random.random(300) < right, NUMBERS, random.integers(3, size=300))
+    chances = (0.1 + 0.7 * np.eye(3)[said])[:, order]
+    for given in (chances, pd.Series(chances.tolist())):
+        with pytest.raises(InputError, match="have no names.*" + CLASSES[order[0]]):
+            taught(given)
+    named = taught(pd.DataFrame(chances, columns=np.array(CLASSES)[order]))
+    np.testing.assert_array_equal(named.teacher.argmax(axis=1), said)
+
+
+def test_a_teacher_that_only_guesses_is_taken_as_it_is():
+    for seed in range(30):
+        chances = np.random.default_rng(seed).dirichlet([1, 3, 1], 300)
+        np.testing.assert_allclose(taught(chances).teacher, chances, atol=1e-6)
 
 
 def test_columns_named_by_numbers_go_by_their_names():

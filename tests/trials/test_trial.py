@@ -15,15 +15,15 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
-from sklearn.semi_supervised import SelfTrainingClassifier
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.semi_supervised import LabelSpreading, SelfTrainingClassifier
 from sklearn.svm import LinearSVC
 
 import fairssl
 from benchmarks.coverage import draw, one_trial
 from fairssl import InputError, trial
 from fairssl.datasets.offline import synthetic_text
-from fairssl.trials.vectors import vectoriser
+from fairssl.trials.preparing import vectoriser
 from tests.helpers import BRIEF
 
 X, TRUTH, GROUPS = draw(np.random.default_rng(0), 400, 4)
@@ -145,6 +145,34 @@ def test_jobs_change_no_result():
     assert quick(jobs=2).table.equals(quick().table)
 
 
+@pytest.mark.parametrize("gap", [np.nan, "unlabeled"])
+def test_minus_one_is_a_class_where_gaps_mark_the_unlabelled_rows(gap):
+    mood = np.digitize(X[:, 0], [-1, 1]) - 1
+    y = pd.Series(mood, dtype=object).where(KNOWN, gap)
+    for options in (
+        {},
+        {"test": (X[1::4], mood[1::4], GROUPS[1::4])},
+        {"method": LabelSpreading()},
+    ):
+        result = quick(y=y, **options)
+        assert result.model.classes_.tolist() == [-1, 0, 1] == sorted(set(result.table["semi"]))
+
+
+@pytest.mark.parametrize("y", [Y, WORDS])
+def test_an_estimator_that_understands_minus_one_is_a_method(y):
+    spreading = make_pipeline(StandardScaler(), LabelSpreading("knn"))
+    expected, alone = (spreading.fit(X[rows], Y[rows]).predict_proba(X) for rows in (..., KNOWN))
+    for options, baseline in [
+        ({"method": spreading}, GaussianNB().fit(X[KNOWN], Y[KNOWN]).predict_proba(X)),
+        ({"method": spreading, "estimator": None}, alone),
+        ({"estimator": spreading}, alone),
+    ]:
+        result = pickle.loads(pickle.dumps(quick(y=y, seeds=1, **options)))
+        np.testing.assert_allclose(result.model.predict_proba(X), expected)
+        np.testing.assert_allclose(result.baseline.predict_proba(X), baseline)
+        assert result.overall["semi"] > 0.7 and "Note: The baseline is" in str(result)
+
+
 def test_it_says_when_no_guess_was_kept():
     assert "No guess was confident enough" in str(quick(settings={"threshold": 1}))
 
@@ -220,6 +248,11 @@ def test_the_intervals_cover_the_gain_of_the_model_that_is_returned():
         ({"method": "mixmatch"}, "leave `estimator` out"),
         ({"settings": {"treshold": 0.9}}, "Did you mean 'threshold'"),
         ({"metric": "recall", "y": np.where(KNOWN, TRUTH + 1, -1)}, "pos_label="),
+        ({"method": LogisticRegression()}, "took -1 for a class"),
+        ({"method": LabelSpreading}, "such as LabelSpreading"),
+        ({"method": LabelSpreading(), "treatment": "align-groups"}, "takes no `treatment`"),
+        ({"method": LabelSpreading(), "X": 100 * X}, "No label reached"),
+        ({"y": np.where(np.arange(400) == 1, np.nan, Y)}, "may be a class"),
         ({"seeds": 0}, "`seeds` must be"),
         ({"test": 2}, "fraction"),
         ({"test": [1, 2, 3]}, "one True or False"),

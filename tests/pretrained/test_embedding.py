@@ -1,4 +1,4 @@
-"""Features and zero-shot labels: their values, their store, and recipes that ask for them."""
+"""Features: their values, their store, and recipes that ask for them."""
 
 import shutil
 from dataclasses import replace
@@ -12,6 +12,7 @@ import fairssl
 from fairssl import InputError
 from fairssl.datasets.downloads import data_folder
 from fairssl.pretrained import embedding
+from fairssl.pretrained.sentences import TextEncoder
 from tests import tiny_models
 
 pytestmark = pytest.mark.slow
@@ -35,15 +36,16 @@ def batches(monkeypatch):
     class Batches(list):
         stop = None
 
-    seen, real = Batches(), embedding.padded
+    seen, real = Batches(), TextEncoder.__call__
 
-    def padded(lists, device):
+    def read(encoder, texts):
         if len(seen) == seen.stop:
             raise KeyboardInterrupt
-        seen.append(len(lists))
-        return real(lists, device)
+        seen.append(len(texts))
+        return real(encoder, texts)
 
-    monkeypatch.setattr(embedding, "padded", padded)
+    monkeypatch.setattr(TextEncoder, "__call__", read)
+    monkeypatch.setattr("fairssl.pretrained.store.AT_ONCE", 16)
     return seen
 
 
@@ -138,7 +140,7 @@ def test_progress_shows_only_while_there_is_work(remarks, encoder, capsys):
 
 def test_bad_arguments_are_named(remarks, scans, synthetic, encoder, tmp_path):
     vit = tiny_models.image_encoder(tmp_path / "vit", "ViT")
-    long = replace(remarks, inputs=remarks.inputs + " word" * 600)
+    long = replace(remarks, inputs=(remarks.inputs + " ") * 100)
     for arguments, options, message in [
         ((synthetic, encoder), {}, "holds vectors"),
         ((["a text"], encoder), {}, "from_texts"),
@@ -148,6 +150,9 @@ def test_bad_arguments_are_named(remarks, scans, synthetic, encoder, tmp_path):
         ((remarks, encoder), {"device": "tpu"}, "Unknown device"),
         ((long, encoder), {"size": 600}, "cannot read the texts"),
         ((scans, encoder), {}, "Cannot load"),
+        ((scans, vit), {"prefix": "a "}, "goes before a text"),
+        ((remarks, encoder), {"prefix": 1}, "must be a text"),
+        ((remarks, encoder), {"bits": 8}, "16 or 32"),
         ((remarks, vit), {}, "Cannot load|cannot read the texts"),
     ]:
         with pytest.raises(InputError, match=message):
@@ -158,31 +163,6 @@ def test_bad_arguments_are_named(remarks, scans, synthetic, encoder, tmp_path):
 def worded(remarks):
     """The remarks, with classes that the tiny models have words for."""
     return replace(remarks, class_names=sorted(set(remarks.inputs[0, 0].split()))[:2])
-
-
-@torch.no_grad()
-def test_zero_shot_gives_the_model_s_own_odds_of_each_answer(worded, translator):
-    question = worded.inputs[1, 0]
-    taught = fairssl.zero_shot(worded, translator, "{text} " + question, size=5)
-    split = transformers.AutoTokenizer.from_pretrained(translator)
-    model = transformers.AutoModelForSeq2SeqLM.from_pretrained(translator)
-    for row in (0, 50):
-        start = " ".join(worded.inputs[row, 0].split()[:5])
-        asked = split(f"{start} {question}", return_tensors="pt")["input_ids"]
-        answers = [torch.tensor([split(name)["input_ids"][:2]]) for name in worded.class_names]
-        chances = torch.stack([-2 * model(asked, labels=each).loss for each in answers])
-        np.testing.assert_allclose(taught.teacher[row], chances.softmax(dim=0), atol=1e-5)
-    assert taught.fingerprint() != worded.fingerprint()
-
-
-def test_zero_shot_refuses_what_it_cannot_ask(remarks, worded, scans, translator):
-    for dataset, prompt, message in [
-        (scans, "{text}", "holds none"),
-        (worded, "Which?", "needs {text} once"),
-        (replace(remarks, class_names=["unheard", "unknown"]), "{text}", "same token"),
-    ]:
-        with pytest.raises(InputError, match=message):
-            fairssl.zero_shot(dataset, translator, prompt)
 
 
 def test_a_recipe_gives_what_the_functions_do(worded, encoder, translator, tmp_path):
@@ -210,6 +190,7 @@ def test_a_mistake_in_a_recipe_shows_before_the_encoder_reads(encoder, batches, 
     for rest, message in [
         (f"encoder = {encoder!r}\nquick.stepps = 1", "Did you mean 'steps'"),
         ("size = 5", "has no `encoder`"),
+        ('prefix = "query: "', "has no `encoder`"),
         ('teacher = { model = "m", promt = "{text}" }', "Did you mean 'prompt'"),
     ]:
         (tmp_path / "mine.toml").write_text(start + rest)
