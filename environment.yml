@@ -18,6 +18,7 @@ dependencies:
   - scikit-learn>=1.4
   - scipy>=1.12
   - seaborn>=0.13
+  - threadpoolctl>=3.1
   - torchvision>=0.21
   - tqdm>=4.66
   - webencodings>=0.5

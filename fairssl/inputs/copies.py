@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
+from fairssl.inputs.roles import where_ids_may_be
+
 FEW = 20  # so few distinct rows, or so many of one, are a feature of the data and no accident
 
 
@@ -55,6 +57,8 @@ def copy_keys(inputs: Any, labels: np.ndarray, telling: int = 4) -> np.ndarray:
     """
     rows = as_rows(inputs)
     own = np.arange(len(rows))
+    if len(pd.unique(rows[:, 0])) == len(rows):  # which saves a look at the others
+        return own
     _, first, kind, counts = np.unique(
         hashes(rows), return_index=True, return_inverse=True, return_counts=True
     )
@@ -76,28 +80,27 @@ def copy_keys(inputs: Any, labels: np.ndarray, telling: int = 4) -> np.ndarray:
 
 def own_columns(inputs: Any, labelled: Any) -> list[int]:
     """The positions of the columns in which even copies differ, such as an ID or a time stamp."""
-    if getattr(inputs, "ndim", 0) != 2 or issparse(inputs) or inputs.shape[1] < 2:
+    if getattr(inputs, "ndim", 0) != 2 or issparse(inputs):
         return []
-    ordered = np.sort(as_rows(labelled), axis=0)
-    distinct = (ordered[1:] != ordered[:-1]).all(axis=0)
-    if not distinct.any():
-        return []
-    table, start = pd.DataFrame(inputs, copy=False), pd.DataFrame(labelled).head(100)
-    # Among many measurements, only a column at either end is likely to be an ID.
-    looked_at = [at for at in range(len(distinct)) if min(at, len(distinct) - at) < FEW]
-    measured = {at for at in looked_at if is_measured(start.iloc[:, at])}
-    own = [at for at in looked_at if distinct[at] and at not in measured]
-    own = [at for at in own if table.iloc[:, at].is_unique]
-    strays = [at for at in measured if distinct[at]]  # such as a weight
+    table, part = pd.DataFrame(inputs, copy=False), pd.DataFrame(labelled, copy=False)
+    own, measured = [], []
+    for at in where_ids_may_be(table.columns):
+        if is_measured(column := part.iloc[:, at]):
+            measured.append((at, len(pd.unique(cell_hashes(column))) == len(column)))
+        elif column.is_unique and table.iloc[:, at].is_unique:
+            own.append(at)
+    strays = [at for at, distinct in measured if distinct]  # such as a weight
     own += strays if 3 * len(strays) < len(measured) else []
-    return own if len(own) < len(distinct) else []
+    return own if len(own) < table.shape[1] else []
 
 
 def is_measured(column: pd.Series) -> bool:
     """Whether a column has fractions, vectors or prose, and so cannot be an ID."""
     if column.dtype.kind == "f":
-        return bool((column.dropna() % 1).any())
-    return column.dtype.kind == "O" and not is_code(column)
+        return bool((column.to_numpy(float, na_value=0)[:200] % 1).any())
+    if column.dtype.kind != "O":
+        return False
+    return not is_code(column) or not all(map(pd.api.types.is_hashable, column))
 
 
 def is_code(column: pd.Series) -> bool:

@@ -28,14 +28,15 @@ from fairssl.inputs.columns import (
     encode_together,
     factorize,
 )
+from fairssl.inputs.copies import cell_hashes
 from fairssl.inputs.roles import (
     MAYBE_RUN,
-    MOST_SPARE,
     PERSON,
     RUN,
     THING,
     Columns,
     may_be_ids,
+    where_ids_may_be,
     words_of,
 )
 
@@ -235,9 +236,8 @@ def refuse_repeated_people(table: pd.DataFrame, label: np.ndarray, group: np.nda
 
     No model has answered yet. But a column also names people if its rows have nearly equal inputs.
     """
-    names, none = list(table.columns.drop_duplicates(keep=False)), np.zeros_like(label)
-    ends = {*names[: MOST_SPARE // 2], *names[-MOST_SPARE // 2 :]}
-    table = table[[name for name in names if name in ends or may_be_ids(name)]]
+    table, none = table.iloc[:, where_ids_may_be(table.columns)], np.zeros_like(label)
+    table = table.loc[:, ~table.columns.duplicated(keep=False)]
     spare = coded(table, list(table), rows := Codes(group, none, label, none))
     again = repeated_ids(spare, none, rows)
     for name in chain(of_one_person(spare, again, none, rows), of_near_copies(table)):
@@ -294,16 +294,17 @@ def of_one_person(spare: dict, again: dict, run: np.ndarray, rows: Codes) -> Ite
 
 def of_near_copies(table: pd.DataFrame) -> Iterator[Any]:
     """The columns of many codes that all but fix most of the measurements, whatever their name."""
-    numbers = table.select_dtypes("number", exclude="timedelta").astype(float)
-    numbers = numbers.loc[:, numbers.nunique() > MANY]
-    for name in [name for name in table if numbers.shape[1] > 3 and is_discrete(table[name])]:
-        with suppress(InputError):  # a column of lists
-            codes, values = factorize(table, name)
-            own = numbers.drop(columns=name, errors="ignore")[codes >= 0]
-            if MANY <= len(values) <= len(own) - MANY / 2:
-                squares = (own - own.groupby(codes[codes >= 0]).transform("mean")) ** 2
-                if (squares.sum() / (len(own) - len(values)) / own.var()).median() < NEAR:
-                    yield name
+    for name in [name for name, column in table.items() if is_discrete(column)]:
+        if not MANY <= len(pd.unique(hashes := cell_hashes(table[name]))) < len(table):
+            continue
+        known = table[name].notna().to_numpy()
+        numbers = table[known].drop(columns=name).select_dtypes("number", "timedelta").astype(float)
+        numbers = numbers.loc[:, numbers.nunique() > MANY]
+        repeats = known.sum() - len(pd.unique(hashes[known]))
+        if numbers.shape[1] >= 3 and repeats >= MANY / 2:
+            squares = (numbers - numbers.groupby(hashes[known]).transform("mean")) ** 2
+            if (squares.sum() / repeats / numbers.var()).median() < NEAR:
+                yield name
 
 
 def may_tell(codes: np.ndarray, rows: Codes) -> bool:

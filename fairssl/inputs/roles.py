@@ -218,6 +218,16 @@ def words_of(column: object) -> str:
     return spelling(re.sub(r"(?<=[a-z])(?=[A-Z])|\.", "_", str(column)))
 
 
+def where_ids_may_be(names: Sequence) -> list[int]:
+    """The positions of the columns that are named like IDs, or stand near either end."""
+    return [
+        at
+        for at, name in enumerate(names)
+        if min(at, len(names) - 1 - at) < MOST_SPARE // 2
+        or (isinstance(name, str) and may_be_ids(name))
+    ]
+
+
 def may_be_ids(column: object) -> bool:
     """Whether a column's name suggests IDs or runs."""
     return any(each.fullmatch(words_of(column)) for each in (PERSON, THING, RUN, MAYBE_RUN))

@@ -52,7 +52,8 @@ def embed(
     prefix
         What goes before each text, in place of the model's own prompt.
     bits
-        16 or 32. By default the model computes in 16 where the device has bfloat16.
+        16 or 32. By default the model computes in 16 where the device has bfloat16, unless it is
+        a decoder or has batch normalisation, whose features that would change too much.
 
     Returns
     -------

@@ -29,7 +29,10 @@ class ImageEncoder:
         # timm saves the size of its classifier where transformers cannot take it.
         (getattr(config, "model_args", None) or {}).pop("num_classes", None)
         model = load("AutoModel", name, config=config)
-        self.model = model.to(place, precision_for(bits, place, model.num_parameters() >= SMALL))
+        # BatchNorm magnifies rounding: in 16 bits, ResNet-50's features turn by up to 30 degrees.
+        fragile = any(isinstance(each, torch.nn.BatchNorm2d) for each in model.modules())
+        suits = model.num_parameters() >= SMALL and not fragile
+        self.model = model.to(place, precision_for(bits, place, suits))
         self.is_timm = hasattr(model, "timm_model")
         self.has_class_token = any("cls_token" in each for each in model.state_dict())
 

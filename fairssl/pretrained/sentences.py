@@ -59,12 +59,14 @@ class TextEncoder:
             modules, card = (file_of(source, each) for each in ("modules.json", "README.md"))
             subfolder = json.loads(modules)[0]["path"] if modules else ""
             config = load("AutoConfig", source, subfolder=subfolder).get_text_config()
-            precision = precision_for(bits, place, getattr(config, "hidden_size", 0) >= NARROW)
+            # A language model's features are one token's, with no mean to even the rounding out.
+            fragile = any(each.endswith("ForCausalLM") for each in config.architectures or [])
+            suits = getattr(config, "hidden_size", 0) >= NARROW and not fragile
             model = sentences.SentenceTransformer(
                 source,
                 device=str(place),
                 local_files_only=Path(source).is_dir(),
-                model_kwargs={"dtype": precision},
+                model_kwargs={"dtype": precision_for(bits, place, suits)},
             )
             # That library does not tell which weights it found. A second look costs little.
             with_own_weights(type(model.transformers_model), source, subfolder=subfolder)
@@ -136,11 +138,11 @@ class TextEncoder:
             vars(self).update(vars(self.of(folder, **state["options"])), name=state["name"])
 
 
-def precision_for(bits: int | None, device: torch.device, large: bool) -> torch.dtype:
-    """Take bfloat16 where it was asked for or is faster. In float16, some models overflow."""
+def precision_for(bits: int | None, device: torch.device, suits: bool) -> torch.dtype:
+    """Take bfloat16 if asked, or if it `suits` model and device. Some overflow in float16."""
     if bits not in (None, 16, 32):
         raise InputError(f"`bits` must be 16 or 32, not {shown(bits)}.")
-    faster = large and precision_of(device, mixed=True) == torch.bfloat16
+    faster = suits and precision_of(device, mixed=True) == torch.bfloat16
     return torch.bfloat16 if bits == 16 or (bits is None and faster) else torch.float32
 
 

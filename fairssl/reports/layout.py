@@ -116,13 +116,13 @@ def share_sections(result: Findings) -> list[Section]:
     """In a trial, how often each model predicts each class. Of many, those that fell most."""
     if not len(rows := falls(result)):
         return []
-    first = rows.head(MOST_UNFOLDED) if len(rows) > MOST_UNFOLDED else rows.sort_index()
+    first = rows.head(MOST_UNFOLDED).sort_index()
     table = first[MODELS[:2]].map(number, form=".1%")
     if first["collapsed"].any():
         table["collapsed"] = np.where(first["collapsed"], "yes", "no")
-    table.index = first["label"].map(str) + (" in " + first["name"]).mask(first["whole"], "")
+    table.index = first["label"].map(str) + (" (" + first["name"] + ")").mask(first["whole"], "")
     rest = f"These are the {len(first)} of {len(rows):,} rows that matter most: see shares."
-    table = table.rename_axis(columns="class")
+    table = table.rename_axis(columns="class (group)")
     return [
         Section(
             "Predicted shares of the unlabelled rows", [table], [rest] * (len(first) < len(rows))

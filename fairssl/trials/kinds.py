@@ -22,6 +22,7 @@ from fairssl.inputs.roles import may_be_ids, words_of
 from fairssl.trials.vectors import as_floats, as_numbers, as_table, as_words
 
 FEW_TEXTS = 50  # a column with more values, of several words each, holds texts
+PROSE = r"\s\S+\s|[^\x00-\x7f]{10}"  # three words, or as much of a script without spaces
 
 
 @dataclass(frozen=True)
@@ -172,7 +173,7 @@ def kind_of(column: pd.Series, alone: bool) -> Kind | None:
         return Categories.of(column)
     if is_code(column) and (declared or not alone):
         return None if count == len(column) else Categories.of(column)
-    several = count > FEW_TEXTS and words.str.contains(r"\s\S+\s").mean() > 0.5
+    several = count > FEW_TEXTS and words.str.contains(PROSE).mean() > 0.5
     return Texts() if alone or several or count > len(filled) / 2 else Categories.of(column)
 
 

@@ -80,7 +80,7 @@ def table_of(
 def shares_of(rows: Rows, models: tuple) -> pd.DataFrame:
     """How often two models predict each class among the unlabelled rows: see `Trial.shares`."""
     classes, rest = pd.Index(rows.classes), np.flatnonzero(~rows.known)
-    group, names = pd.factorize(rows.groups)
+    group, names = pd.factorize(rows.groups, sort=True)
     count = partial(count_classes, groups=len(names), classes=len(classes))
     inputs = _safe_indexing(rows.inputs, rest)
     before, after = (count(classes.get_indexer(m.predict(inputs)), group[rest]) for m in models)

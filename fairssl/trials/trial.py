@@ -1,8 +1,10 @@
 """``fairssl.trial``: from partly labelled data to a model, and a verdict on it."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -10,6 +12,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import _safe_indexing
 from sklearn.utils.parallel import Parallel, delayed
+from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from fairssl.auditing.measuring import measure
@@ -27,6 +30,9 @@ from fairssl.trials.rows import Rows, check_trainable, columns_named, read_rows
 
 if TYPE_CHECKING:
     from fairssl.training.step import Method
+
+MANY_CELLS = 10_000_000  # in X, from which threads may pay
+thread_pools = cache(ThreadpoolController)  # which are slow to find
 
 
 class Trainer(Protocol):
@@ -167,7 +173,7 @@ def trial(
         delayed(run)(trainer, rows, tested, fold, seed, keep=not position)
         for position, (seed, _, fold) in enumerate(runs)
     )
-    with explained():
+    with explained(), threads_for(rows.inputs):
         done = Parallel(jobs, return_as="generator")(work)
         bar = tqdm(done, total=len(runs), disable=not progress, delay=30)
         answers, (models, *_), idle = zip(*bar, strict=True)
@@ -224,6 +230,16 @@ def run(
     held = _safe_indexing(tested.inputs, fold.test)
     answers = [each.predict(held) if len(fold.test) else tested.labels[:0] for each in models]
     return answers, models if keep else None, semi is baseline
+
+
+def threads_for(inputs: Any) -> AbstractContextManager:
+    """Keep a small trial's linear algebra to one thread.
+
+    NumPy and SciPy each have threads that wait on the other's, which can make a logistic
+    regression ten times as slow.
+    """
+    cells = inputs.size if hasattr(inputs, "nnz") else math.prod(getattr(inputs, "shape", ()))
+    return thread_pools().limit(limits=1 if cells < MANY_CELLS else None, user_api="blas")
 
 
 @contextmanager

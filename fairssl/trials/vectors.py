@@ -78,6 +78,7 @@ def as_floats(column: pd.Series) -> np.ndarray:
     """Write numbers and truth values as they are, times in seconds, and anything else as NaN."""
     if column.dtype.kind in "biuf":
         return column.to_numpy(float, na_value=np.nan)
+    column = column.astype(str) if isinstance(column.dtype, pd.PeriodDtype) else column
     if column.dtype.kind == "m":
         column = column.dt.total_seconds()
     elif column.dtype.kind == "M" or as_words(column).str.match(r"\d{4}-\d\d-\d\d").any():

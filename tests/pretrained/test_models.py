@@ -13,6 +13,8 @@ from safetensors.torch import load_file, save_file
 import fairssl
 from fairssl import InputError
 from fairssl.datasets.features import with_features
+from fairssl.pretrained.images import ImageEncoder
+from fairssl.pretrained.sentences import TextEncoder
 from fairssl.pretrained.tokens import hashed
 from tests import tiny_models
 from tests.helpers import brief_compare
@@ -206,3 +208,16 @@ def test_a_group_in_an_unknown_script_is_refused_but_a_stray_text_is_not(remarks
 def test_the_built_in_encoder_reads_any_script():
     assert hashed("好吃, ok") == [*hashed("好"), *hashed("吃"), *hashed("ok")]
     assert len(hashed("मीठा ताज़ा।")) == 2 and hashed("सुखी") != hashed("सखा")
+
+
+def test_by_default_sixteen_bits_are_for_the_models_that_bear_them(texts, tmp_path, monkeypatch):
+    monkeypatch.setattr("fairssl.devices.cpu_has_bfloat16", lambda: True)
+    monkeypatch.setattr("fairssl.pretrained.images.SMALL", 0)
+    monkeypatch.setattr("fairssl.pretrained.sentences.NARROW", 0)
+    models = [
+        ImageEncoder(tiny_models.image_encoder(tmp_path / kind, kind), None, None, "cpu")
+        for kind in ("ViT", "ResNet")
+    ]
+    for make in (tiny_models.encoder, tiny_models.decoder):
+        models.append(TextEncoder.of(make(tmp_path / make.__name__, texts), device="cpu"))
+    assert [each.model.dtype for each in models] == [torch.bfloat16, torch.float32] * 2

@@ -109,6 +109,7 @@ def steps():
         BATCH.astype({"stage": float, "zip": float, "owner": int}),
         BATCH.astype(str).iloc[:, ::-1],
         BATCH.astype("category"),
+        BATCH.assign(day=BATCH["day"].dt.to_period("D")),
         BATCH.assign(
             paid=BATCH["paid"].map("{:,.1f}".format), cover=BATCH["cover"].str.upper() + " "
         ),

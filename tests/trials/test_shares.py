@@ -49,7 +49,7 @@ def test_a_collapse_leads_every_report():
     page = result.to_html()
     assert "<h1>A class all but vanishes" in page and "<b>" not in page + result._repr_html_()
     for text in (str(result), result.to_markdown(), page, result._repr_html_()):
-        assert "Predicted shares" in text and "physician in f" in text
+        assert "Predicted shares" in text and "physician (f)" in text
     assert sum(each["collapsed"] for each in json.loads(result.to_json())["shares"]) == 3
 
 
