@@ -69,8 +69,8 @@ def half_of(drawing: str, half: str) -> str:
 
 
 def table_of(cell: NotebookNode, rows: list[str] | None, columns: list[str] | None) -> Tag:
-    """A cell's table, or a part of it. A row is named by its first entries, as in ``"1, yes"``."""
-    (table,) = BeautifulSoup(cell.outputs[-1].data["text/html"], "html.parser").select("table")
+    """A cell's first table, or a part. A row is named by its first entries, as in ``"1, yes"``."""
+    table, *_ = BeautifulSoup(cell.outputs[-1].data["text/html"], "html.parser").select("table")
     header, *body = table.select("tr")
     if rows:
         chosen = [row_named(body, name) for name in rows]

@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+from importlib.util import find_spec
 
 import nbformat
 import psutil
@@ -25,7 +26,8 @@ least_error = 0
 os.chdir(tempfile.mkdtemp())
 open = None
 from google.colab import drive"""
-NO_COLAB = "ModuleNotFoundError: No module named 'google'"
+MISSING = "google.colab" if find_spec("google") else "google"  # which protobuf brings
+NO_COLAB = f"ModuleNotFoundError: No module named '{MISSING}'"
 EDITS_TESTS = """\
 import pathlib
 for test in pathlib.Path("tests").glob("q*.py"):
