@@ -56,7 +56,7 @@ class Recipe(Grid):
     encoder: str | None = None
     size: int | None = None
     prefix: str | None = None
-    bits: Literal[16, 32] = 32  # so that a recipe gives the same record on any machine
+    bits: Literal[16, 32] = 32  # so that a record depends little on the machine
     teacher: Teacher | None = None
     also: list[Grid] = []
     seeds: Annotated[list[Annotated[int, Field(ge=0)]], Field(min_length=1, max_length=MOST_SEEDS)]

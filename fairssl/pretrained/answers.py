@@ -22,7 +22,7 @@ from fairssl.pretrained.store import digest, read_all
 VERSION = 1  # raise it when the answers change, to retire the stored ones
 CPU_BATCH, GPU_BATCH = 16, 64
 SAMPLE = 32  # texts of each class, in which its name must come near to being said
-# Its chance, as a share of that of the model's likeliest words: in all, and for each token.
+# Its chance, as a share of that of the likeliest words: in all, and for each token but a space.
 NEAR, VERY_NEAR = 1e-3, 0.05
 
 Tokens = tuple[int, ...]
@@ -229,7 +229,8 @@ class Asker:
         """
         marks = []
         for number, name in enumerate(self.classes):
-            length = min(len(each) for each, own in self.answers.items() if own == number)
+            tokens = next(each for each, own in self.answers.items() if own == number)
+            length = sum(bool(self.tokenizer.decode([each]).strip()) for each in tokens)
             nearest, picked = nearness[:, number].max(), logs.argmax(axis=1) == number
             tells = picked[labels == number].mean() > picked[labels != number].mean() + 0.2
             meant = self.in_prompt(name) or tells or nearest > length * np.log(VERY_NEAR)

@@ -46,7 +46,7 @@ def sections(result: Findings, most: int | None, compact: bool = False) -> list[
     for setting, part in experiments(result):
         found.append(group_section(part, title(setting), most, compact))
         facts += [fact_section(each, part) for each in part.fairness]
-    return found + facts + share_sections(result)
+    return found + facts + share_sections(result, compact)
 
 
 def group_section(part: Findings, heading: str, most: int | None, compact: bool = False) -> Section:
@@ -83,10 +83,13 @@ def group_table(result: Findings, compact: bool = False) -> pd.DataFrame:
     columns |= {"logit_ratio": written(number, ".2f", "logit_ratio")} if has_ideal else {}
     heading = "group" if terms.metric == "accuracy" else terms.metric
     table = pd.DataFrame(columns, result.named(rows.index)).rename_axis(columns=heading)
-    if compact:
-        names = [HEADINGS.get(name, capital(name)) for name in table]
-        return table.set_axis(pd.Index(names, name=capital(heading)), axis=1)
-    return table
+    return with_headings(table) if compact else table
+
+
+def with_headings(table: pd.DataFrame) -> pd.DataFrame:
+    """Write the columns' names as a reader should see them."""
+    names = [HEADINGS.get(name, capital(name)) for name in table]
+    return table.set_axis(pd.Index(names, name=capital(str(table.columns.name))), axis=1)
 
 
 def setting_table(result: Findings) -> pd.DataFrame:
@@ -112,7 +115,7 @@ def setting_table(result: Findings) -> pd.DataFrame:
     return table.rename_axis(columns="setting" if terms.metric == "accuracy" else terms.metric)
 
 
-def share_sections(result: Findings) -> list[Section]:
+def share_sections(result: Findings, compact: bool = False) -> list[Section]:
     """In a trial, how often each model predicts each class. Of many, those that fell most."""
     if not len(rows := falls(result)):
         return []
@@ -121,8 +124,9 @@ def share_sections(result: Findings) -> list[Section]:
     if first["collapsed"].any():
         table["collapsed"] = np.where(first["collapsed"], "yes", "no")
     table.index = first["label"].map(str) + (" (" + first["name"] + ")").mask(first["whole"], "")
-    rest = f"These are the {len(first)} of {len(rows):,} rows that matter most: see shares."
+    rest = f"These are {len(first)} of the {len(rows):,} rows. Trial.shares has them all."
     table = table.rename_axis(columns="class (group)")
+    table = with_headings(table) if compact else table
     return [
         Section(
             "Predicted shares of the unlabelled rows", [table], [rest] * (len(first) < len(rows))

@@ -119,7 +119,9 @@ def brief_of(result: Findings) -> Brief:
         who.insert(0, collapse)
         if not len(lost):
             tone, headline = "harm", f"A class all but vanishes with {change}"
-            sure = f"The fall in predictions is more than chance. As for the labelled rows: {sure}"
+            sure = (
+                "The fall is more than chance. It shows what is predicted, and not what is right."
+            )
             advice = "Label some of the rows that left that class, before you use the new model."
     drawn = worst(measured := rows.dropna(subset="gain"), MOST_DRAWN)
     if len(odd := drawn[~drawn["clear"] & (drawn["high"] < 0)]):
