@@ -230,7 +230,8 @@ def where_ids_may_be(names: Sequence) -> list[int]:
 
 def may_be_ids(column: object) -> bool:
     """Whether a column's name suggests IDs or runs."""
-    return any(each.fullmatch(words_of(column)) for each in (PERSON, THING, RUN, MAYBE_RUN))
+    words = words_of(column)
+    return any(each.fullmatch(words) for each in (PERSON, THING, RUN, MAYBE_RUN))
 
 
 def near_ideal(names: Sequence[str]) -> list[str]:

@@ -80,7 +80,8 @@ def zero_shot(
     name = digest(*making) if simple else digest(*making, list(asker.answers))
 
     def read(rows: np.ndarray | slice) -> list[np.ndarray]:
-        return np.hsplit(read_all(dataset, asker, "answers", digest(name), progress, rows), 2)
+        stored = digest(name)  # a store under `name` itself holds rows of bare probabilities
+        return np.hsplit(read_all(dataset, asker, "answers", stored, progress, rows), 2)
 
     # A sample comes first, so that a wrong name costs seconds and not hours.
     samples = [
@@ -143,10 +144,10 @@ class Asker:
         others, classes = self.in_prompt(name), self.classes
         others += [] if self.has_encoder else [name[:1].upper() + name[1:]]
         # Within a line, a space comes first, and many tokenizers join it to the word.
-        space = "" if self.has_encoder or self.chats or self.prompt.endswith("\n") else " "
+        before = "" if self.has_encoder or self.chats or self.prompt.endswith("\n") else "a "
+        skipped = len(self.tokens(before.strip()))
         for spelling in [name, *(each for each in others if each not in classes)]:
-            before = self.tokens("a" * bool(space))
-            tokens = tuple(self.tokens("a" * bool(space) + space + spelling)[len(before) :])
+            tokens = tuple(self.tokens(before + spelling)[skipped:])
             if not tokens or self.tokenizer.unk_token_id in tokens:
                 if spelling == name:
                     raise InputError(

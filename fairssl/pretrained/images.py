@@ -10,8 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from fairssl.devices import choose_device, layout_of
-from fairssl.pretrained.loading import finite, load, running
-from fairssl.pretrained.sentences import precision_for
+from fairssl.pretrained.loading import finite, load, precision_for, running
 
 CPU_BATCH, GPU_BATCH = 8, 64
 SMALL = 1_000_000  # a model with fewer weights is no faster in 16 bits

@@ -18,6 +18,7 @@ import torch
 from tqdm import TqdmWarning
 
 from fairssl.codes import positions_by
+from fairssl.devices import precision_of
 from fairssl.errors import InputError, shortened, shown
 from fairssl.storage import folder_checksum
 
@@ -80,6 +81,14 @@ def running(name: str | Path, inputs: str) -> Iterator[None]:
             f"{str(name)!r} cannot read the {inputs} ({shortened(e, 200)}). Choose a model for "
             "them, and a `size` that it takes."
         ) from None
+
+
+def precision_for(bits: int | None, device: torch.device, suits: bool) -> torch.dtype:
+    """Take bfloat16 if asked, or if it `suits` model and device. Some overflow in float16."""
+    if bits not in (None, 16, 32):
+        raise InputError(f"`bits` must be 16 or 32, not {shown(bits)}.")
+    faster = suits and precision_of(device, mixed=True) == torch.bfloat16
+    return torch.bfloat16 if bits == 16 or (bits is None and faster) else torch.float32
 
 
 def finite(numbers: torch.Tensor, name: str | Path) -> np.ndarray:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from fairssl.devices import choose_device, precision_of
+from fairssl.devices import choose_device
 from fairssl.errors import InputError, described, shown
 from fairssl.pretrained.loading import (
     check_vocabulary,
@@ -21,6 +21,7 @@ from fairssl.pretrained.loading import (
     library,
     load,
     loading,
+    precision_for,
     readable,
     running,
     with_own_weights,
@@ -136,14 +137,6 @@ class TextEncoder:
                 (path := Path(folder, name)).parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(content)
             vars(self).update(vars(self.of(folder, **state["options"])), name=state["name"])
-
-
-def precision_for(bits: int | None, device: torch.device, suits: bool) -> torch.dtype:
-    """Take bfloat16 if asked, or if it `suits` model and device. Some overflow in float16."""
-    if bits not in (None, 16, 32):
-        raise InputError(f"`bits` must be 16 or 32, not {shown(bits)}.")
-    faster = suits and precision_of(device, mixed=True) == torch.bfloat16
-    return torch.bfloat16 if bits == 16 or (bits is None and faster) else torch.float32
 
 
 def file_of(source: str, name: str) -> str:

@@ -212,13 +212,13 @@ def all_losses(result: Findings, margin: float = 0) -> pd.DataFrame:
     return worst_first(pd.concat(tables, ignore_index=True))
 
 
-def falls(result: Findings) -> pd.DataFrame:
+def falls(result: Findings) -> pd.DataFrame | None:
     """A trial's predicted shares: collapses first, and then by how much of each is left.
 
-    A group's collapse is no ``news`` if that of everybody says the same.
+    A group's collapse is no ``news`` if that of everybody says the same. Other results have None.
     """
     if (shares := result.evidence[0].shares) is None:
-        return pd.DataFrame({"news": []}, dtype=bool)
+        return None
     rows = shares.reset_index()
     whole = rows["group"].eq(EVERYBODY)
     known = rows["label"].isin(rows["label"][whole & rows["collapsed"]])

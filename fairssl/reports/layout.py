@@ -117,7 +117,7 @@ def setting_table(result: Findings) -> pd.DataFrame:
 
 def share_sections(result: Findings, compact: bool = False) -> list[Section]:
     """In a trial, how often each model predicts each class. Of many, those that fell most."""
-    if not len(rows := falls(result)):
+    if (rows := falls(result)) is None:
         return []
     first = rows.head(MOST_UNFOLDED).sort_index()
     table = first[MODELS[:2]].map(number, form=".1%")

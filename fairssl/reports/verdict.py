@@ -60,7 +60,7 @@ def names_of(rows: pd.DataFrame) -> list[str]:
 
 def collapses(result: Findings) -> str:
     """Did a class all but vanish from the predictions, in a trial?"""
-    if not len(rows := falls(result).query("news")):
+    if (rows := falls(result)) is None or not len(rows := rows[rows["news"]]):
         return ""
     parts = [
         f"{listed([row.label])} from {row.baseline:.1%} to {row.semi:.1%}"
