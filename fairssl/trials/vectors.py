@@ -20,7 +20,9 @@ class Topics(TruncatedSVD):
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         self.n_components = min(TOPICS, *X.shape)
-        super().fit_transform(X[:: 1 + X.shape[0] // MOST_TEXTS])
+        # Drawn at random, since every second row could be in one language.
+        sample = np.random.default_rng(0).permutation(X.shape[0])[:MOST_TEXTS]
+        super().fit_transform(X[np.sort(sample)])
         return self.transform(X)
 
 
@@ -28,13 +30,17 @@ class Pieces(TfidfTransformer):
     """TF-IDF of the common runs of one to five characters, which every script has."""
 
     def fit(self, X: pd.Series, y: Any = None) -> "Pieces":
-        counts = count_pieces(X.iloc[:: 1 + len(X) // MOST_TEXTS])
-        pieces, texts = np.unique(counts.indices, return_counts=True)
+        self.fit_transform(X)
+        return self
+
+    def fit_transform(self, X: pd.Series, y: Any = None) -> csr_matrix:
+        counts = count_pieces(X)
+        texts = np.bincount(counts.indices, minlength=counts.shape[1])
         # A piece of a single text says nothing about any other.
-        self.kept_ = pieces[np.argsort(-texts, kind="stable")][
-            : min(MOST_PIECES, max(sum(texts > 1), 2))
-        ]
-        return super().fit(counts[:, self.kept_])
+        shared = max(np.count_nonzero(texts > 1), 2)
+        self.kept_ = np.argsort(-texts, kind="stable")[: min(MOST_PIECES, shared)]
+        super().fit(counts := counts[:, self.kept_])
+        return super().transform(counts)
 
     def transform(self, X: pd.Series, copy: bool = True) -> csr_matrix:
         return super().transform(count_pieces(X, self.kept_))

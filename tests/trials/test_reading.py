@@ -49,6 +49,12 @@ def test_texts_in_any_script_are_read_alone_and_in_a_table(texts):
     assert learnt(pd.DataFrame({"text": pd.Series(texts).mask(NOISE > 2.3), "x": NOISE})) > 0.9
 
 
+def test_a_large_corpus_whose_scripts_take_turns_is_read_in_both(monkeypatch):
+    monkeypatch.setattr("fairssl.trials.vectors.MOST_TEXTS", 400)
+    words = [["good meal", "好吃 新鲜"], ["awful trip", "太慢 失望"]]
+    assert learnt([words[label][row % 2] + f" {row}" for row, label in enumerate(LABELS)]) > 0.95
+
+
 CODE = RANDOM.permutation(2400) % 60
 
 
