@@ -51,7 +51,7 @@ def one_trial(data: Any, part: str, estimator: Any, budget: int, seed: int) -> p
     right = table[["baseline", "semi"]].eq(table["label"], axis=0).join(table[["group", "label"]])
     both = pd.concat([right.assign(group=EVERYBODY), right]).groupby(["group", "label"], sort=False)
     recall = both.mean().add_prefix("recall_").assign(tested=both.size())
-    return result.shares.join(recall).reset_index()
+    return result.shares.join(recall).reset_index().assign(estimator=str(estimator), labels=budget)
 
 
 def summary(rows: pd.DataFrame) -> dict[str, Any]:
@@ -80,7 +80,8 @@ def main() -> None:
         grid = product(ESTIMATORS, BUDGETS, SEEDS[part])
         found = Parallel(2)(delayed(one_trial)(data, part, *each) for each in grid)
         tables[name] = pd.concat(each.assign(trial=f"{name} {n}") for n, each in enumerate(found))
-    tables["all"] = pd.concat(tables.values())
+    tables["all"] = whole = pd.concat(tables.values())
+    tables |= {str(key): rows for by in ("estimator", "labels") for key, rows in whole.groupby(by)}
     print(pd.DataFrame({name: summary(rows) for name, rows in tables.items()}).T.to_string())
 
 

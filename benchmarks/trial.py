@@ -85,6 +85,9 @@ def designs() -> Iterator[tuple[str, tuple, dict]]:
     yield "the same, one split", (X, few(y, 2000), linear), {"seeds": 1, "test": 0.3}
     spreading = {"method": LabelSpreading("knn"), "seeds": 1}
     yield "5,000 × 20, label spreading", (X[:, :20], few(y, 200), linear), spreading
+    X, y, _ = draw(np.random.default_rng(8), 20_000, 20)
+    yield "20,000 × 20, label spreading", (X, few(y, 200), linear), spreading
+    yield "the same, five seeds", (X, few(y, 200), linear), spreading | {"seeds": 5}
 
     claims = fairssl.load_table("synthetic-claims")
     y = few(claims.pop("label").to_numpy(), 1000)
