@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 _HOMES = {
+    "aligned.self_training": ["AlignedSelfTraining"],
     "auditing.questions": ["audit", "benefit_ratio", "changes_from", "find_harmed", "plan"],
     "auditing.results": ["Audit", "BenefitRatio"],
     "auditing.simulation": ["simulate"],
@@ -38,6 +39,7 @@ __all__ = sorted([*_HOME_OF, "bounds", "fact"])
 
 if TYPE_CHECKING:  # the same names, for editors and type checkers
     from fairssl import bounds, exercises, fact, plots, settings, training
+    from fairssl.aligned.self_training import AlignedSelfTraining
     from fairssl.auditing.questions import audit, benefit_ratio, changes_from, find_harmed, plan
     from fairssl.auditing.results import Audit, BenefitRatio
     from fairssl.auditing.simulation import simulate

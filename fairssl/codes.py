@@ -51,6 +51,16 @@ def positions_by(codes: np.ndarray) -> list[np.ndarray]:
     return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
 
 
+def linked(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Give one code to all the rows that are joined, directly or not, by either of two codes."""
+    from scipy.sparse import coo_array, csgraph  # slow to import
+
+    width = first.max() + 1
+    size = width + second.max() + 1
+    links = coo_array((np.ones(len(first)), (first, width + second)), shape=(size, size))
+    return csgraph.connected_components(links, directed=False)[1][first]
+
+
 def owners(codes: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The value that each code's rows share, or 0 for a code that has no row."""
     result = np.zeros(codes.max() + 1, dtype=int)

@@ -9,9 +9,19 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-__all__ = ["Alternative", "Correction", "SemiSupervised", "Text", "Training", "View"]
+__all__ = [
+    "Alternative",
+    "Correction",
+    "Iterated",
+    "SemiSupervised",
+    "Spreading",
+    "Text",
+    "Training",
+    "View",
+]
 
 RECIPE_FORMAT = 1
+ROUNDS, SHARPNESS = 4, 5.0  # of self-training: tuned on the validation parts of six data sets
 
 Count = Annotated[int, Field(ge=1, le=100_000)]
 Batch = Annotated[int, Field(ge=2, le=100_000)]
@@ -112,7 +122,8 @@ class Correction(Strict):
     prior
         The relative size of each class, by name, among the unlabelled examples.
         By default, the classes are taken to be mixed as in the labelled set. Under
-        ``align-groups`` a stated prior applies to every group, so state none if their mixes differ.
+        ``align-groups`` a network applies a stated prior to every group, so state none if their
+        mixes differ.
     decay
         How much of the running mean of the guesses is carried over at each step.
     alignment, debiasing
@@ -254,6 +265,53 @@ class SemiSupervised(Training):
     strong: View = View()
     strong_share: Fraction = 0.0
     unlabeled_batch_size: Batch
+
+
+class Plain(Strict):
+    """Settings that both methods without a network have.
+
+    Attributes
+    ----------
+    sharpness
+        The standard deviation to which the logits are scaled. More gives harder labels.
+    control
+        Make ``labels-only`` this method's baseline, and not the network's.
+    correction
+        Only its `prior` applies. It is everybody's mix, and each group's is still estimated.
+    """
+
+    sharpness: Annotated[float, Field(gt=0, le=100)] = SHARPNESS
+    control: bool = False
+    correction: Correction = Correction()
+
+
+class Iterated(Plain):
+    """Settings of ``iterated-self-training``, which is `fairssl.AlignedSelfTraining`.
+
+    Attributes
+    ----------
+    rounds
+        How many times to guess and to learn.
+    """
+
+    rounds: Few = ROUNDS
+
+
+class Spreading(Plain):
+    """Settings of ``label-spreading``.
+
+    Attributes
+    ----------
+    neighbours, power
+        How many are joined to each example, and vote on it. Each counts as its cosine to `power`.
+    reach, hops
+        The share of what an example has received that it passes on, and how many times.
+    """
+
+    neighbours: Few = 10
+    power: Annotated[float, Field(ge=0, le=20)] = 3.0
+    reach: Annotated[float, Field(gt=0, le=1)] = 0.95
+    hops: Annotated[int, Field(ge=1, le=1000)] = 30
 
 
 NESTED: dict[str, type[Strict]] = {

@@ -6,6 +6,7 @@ from importlib import import_module
 
 from fairssl.cli import build_parser
 from fairssl.datasets import BUILT_IN, TABLES
+from fairssl.experiments.presets import PLAIN
 from fairssl.experiments.recipes import SCALES, shipped_names
 from fairssl.experiments.record_tables import PARTS, SHIPPED
 from fairssl.training.methods import METHODS
@@ -56,7 +57,7 @@ def flags():
 
 def choices():
     records = [path.parent.name for path in SHIPPED.glob("*/*.json")]
-    kinds = {"method": METHODS, "scale": SCALES, "treatment": TREATMENTS, "part": PARTS}
+    kinds = {"method": METHODS | PLAIN, "scale": SCALES, "treatment": TREATMENTS, "part": PARTS}
     kinds |= {"dataset": BUILT_IN, "table": TABLES, "recipe": shipped_names(), "record": records}
     for kind, names in kinds.items():
         yield from (f"{kind} {name}" for name in names)

@@ -1,21 +1,25 @@
-"""Make the data set `cifar100-features`, which ships in the package.
+"""Make a data set of features that ships in the package.
 
-    python -m tools.features
+    python -m tools.features cifar100-features
+    python -m tools.features languages
 
-It takes about 40 minutes on one core. Another processor may round a few of the bytes
-differently, and the records that use the data set must then be made again.
+On one core the first takes about 40 minutes, and the second about 6 if the processor has
+bfloat16. Another processor may round a few of the bytes differently, and the records that use
+the data set must then be made again.
 """
 
+import argparse
 from dataclasses import replace
 
 import numpy as np
 
 import fairssl
-from fairssl.datasets.features import SHIPPED, pack
+from fairssl.datasets.features import file_of, pack
 
-ENCODER, PIXELS = "facebook/dinov2-small", 168
+DINO = "facebook/dinov2-small"
+MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 OF_EACH_GROUP = {"train": 100, "validation": 25, "test": 100}  # which is the whole test part
-DIMENSIONS, STEP = 192, 0.01
+DIMENSIONS = 192
 
 
 def sample(dataset: fairssl.Dataset) -> fairssl.Dataset:
@@ -37,6 +41,21 @@ def sample(dataset: fairssl.Dataset) -> fairssl.Dataset:
     )
 
 
+def photographs() -> fairssl.Dataset:
+    """Some of CIFAR-100, as DINOv2 sees it."""
+    return fairssl.embed(sample(fairssl.load_dataset("cifar100")), DINO, size=168, bits=32)
+
+
+def languages() -> fairssl.Dataset:
+    """SIB-200 in forty languages, as a multilingual MiniLM reads it."""
+    return fairssl.embed("sib200", MINILM, bits=16)
+
+
+# What makes each, and the step to which its components are rounded.
+MAKERS = {"cifar100-features": (photographs, 0.01), "languages": (languages, 0.025)}
+
 if __name__ == "__main__":
-    photographs = sample(fairssl.load_dataset("cifar100"))
-    pack(fairssl.embed(photographs, ENCODER, size=PIXELS, bits=32), SHIPPED, DIMENSIONS, STEP)
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("name", choices=MAKERS)
+    make, step = MAKERS[name := parser.parse_args().name]
+    pack(make(), file_of(name), DIMENSIONS, step)

@@ -9,8 +9,7 @@ import pandas as pd
 
 from fairssl.datasets.splits import total
 from fairssl.experiments.recipes import Recipe, read_recipe
-from fairssl.experiments.record_tables import SHIPPED, from_fits
-from fairssl.experiments.records import read_index
+from fairssl.experiments.record_tables import SHIPPED, load_record
 from fairssl.reports.terms import METHOD_NAMES
 
 PAGE = Path(__file__).resolve().parents[1] / "book" / "records.md"
@@ -32,14 +31,10 @@ def accuracies(name: str) -> pd.DataFrame:
 
     Only the recipe's first and last treatments are read, since a whole record takes seconds.
     """
-    recipe, index = recipe_of(name), read_index(SHIPPED / name)
-    shown = [
-        entry
-        for entry in index["comparisons"]
-        if entry["n_labeled"] == total(recipe.n_labeled[0])
-        and entry["treatment"] in (recipe.treatment[0], recipe.treatment[-1])
-    ]
-    table = from_fits(SHIPPED / name, index | {"comparisons": shown}, "predictions")
+    recipe = recipe_of(name)
+    only = {"method": recipe.methods, "n_labeled": total(recipe.n_labeled[0])}
+    ends = [recipe.treatment[0], recipe.treatment[-1]]
+    table = load_record(name, only=only | {"treatment": ends})
     correct = table[["baseline", "semi", "ideal"]].eq(table["label"], axis=0)
     keys = ["treatment", "method", *(["group"] if recipe.dataset in BY_GROUP else [])]
     return 100 * correct.groupby([table[key] for key in keys]).mean().groupby(keys[:2]).mean()

@@ -3,7 +3,7 @@
     python -m tools.tune digits baseline "mixup = 0.2" "steps = 300; strong_share = 1.0"
 
 Each argument after the role is one candidate: changes to the recipe's settings,
-in TOML, with semicolons for line ends. The test set is never scored, and the
+in TOML, with semicolons for line ends. The test set is never looked at, and the
 default seed is one that no record uses.
 """
 
@@ -12,15 +12,27 @@ import time
 import tomllib
 
 import numpy as np
+import torch
 
+from fairssl.datasets import Dataset
 from fairssl.experiments.checks import check_suits
-from fairssl.experiments.fits import comparisons_of, distinct_fits
-from fairssl.experiments.fitting import train_fit
-from fairssl.experiments.presets import ROLES, SHARED, default_preset, resolve
+from fairssl.experiments.fits import Fit, PlainFit, comparisons_of, distinct_fits
+from fairssl.experiments.fitting import rows_of, train_fit
+from fairssl.experiments.presets import PLAIN, ROLES, SHARED, default_preset, resolve
 from fairssl.experiments.recipes import Recipe, make_recipe, read_recipe
 from fairssl.experiments.running import dataset_of
+from fairssl.experiments.scoring import in_one_go
 from fairssl.training.methods import METHODS
 from fairssl.training.treatments import TREATMENTS
+
+
+def validated(fit: Fit, dataset: Dataset) -> list[int]:
+    """Train a model, and count its right answers in each group of the validation part."""
+    if isinstance(fit, PlainFit):
+        _, monitor, _ = in_one_go(fit, dataset, rows_of(fit, dataset), torch.device("cpu"))
+    else:
+        _, monitor = train_fit(fit, dataset)
+    return monitor.history["correct"][-1]
 
 
 def main() -> None:
@@ -39,7 +51,7 @@ def main() -> None:
     dataset = dataset_of(recipe)
     for candidate in arguments.candidates:
         changes = tomllib.loads(candidate.replace(";", "\n"))
-        values = recipe.model_dump() | {"methods": list(METHODS), "seeds": arguments.seeds}
+        values = recipe.model_dump() | {"methods": [*METHODS, *PLAIN], "seeds": arguments.seeds}
         values["treatment"] = arguments.treatment
         changed = make_recipe(values | {"n_labeled": recipe.n_labeled[0], "also": []})
         table = getattr(changed, changed.scale)
@@ -50,12 +62,12 @@ def main() -> None:
         fits = [
             fit
             for fit in distinct_fits(comparisons_of(changed, settings))
-            if fit.role == arguments.role
+            if fit.role == arguments.role and isinstance(fit, PlainFit) == (fit.role in PLAIN)
         ]
         check_suits(fits, dataset)
 
         started = time.process_time()
-        correct = np.mean([train_fit(fit, dataset)[1].history["correct"][-1] for fit in fits], 0)
+        correct = np.mean([validated(fit, dataset) for fit in fits], axis=0)
         seconds = (time.process_time() - started) / len(fits)
         sizes = dataset.count_by_group(dataset.validation)
         by_group = np.mean(correct[sizes > 0] / sizes[sizes > 0])

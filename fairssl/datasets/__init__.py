@@ -10,7 +10,7 @@ from fairssl.datasets.arrays import from_archive
 from fairssl.datasets.cifar import cifar10, cifar100
 from fairssl.datasets.corpora import CORPORA, load_corpus
 from fairssl.datasets.dataset import Dataset
-from fairssl.datasets.features import cifar100_features
+from fairssl.datasets.features import SHIPPED, shipped_features
 from fairssl.datasets.images import from_image_folder
 from fairssl.datasets.offline import (
     claims_table,
@@ -20,6 +20,7 @@ from fairssl.datasets.offline import (
     synthetic,
     synthetic_text,
 )
+from fairssl.datasets.sib200 import sib200
 from fairssl.datasets.tabular import adult, adult_table, compas, compas_table
 from fairssl.datasets.texts import from_text_file
 from fairssl.errors import InputError, unknown_name
@@ -29,13 +30,14 @@ BUILT_IN: dict[str, Callable[[], Dataset]] = {
     "synthetic": synthetic,
     "cifar10": cifar10,
     "cifar100": cifar100,
-    "cifar100-features": cifar100_features,
+    **{name: partial(shipped_features, name) for name in SHIPPED},
     "adult": adult,
     "compas": compas,
     "synthetic-unbiased": partial(gaussians, biased=False),
     "synthetic-biased": partial(gaussians, biased=True),
     "synthetic-text": synthetic_text,
     **{name: partial(load_corpus, name) for name in CORPORA},
+    **{name: partial(sib200, name) for name in ("sib200", "sib200-others")},
 }
 TABLES: dict[str, Callable[[], pd.DataFrame]] = {
     "adult": adult_table,
@@ -57,7 +59,8 @@ def load_dataset(
     source
         A built-in name, such as ``"digits"``, ``"cifar10"`` or ``"adult"``; a
         folder of images with one subfolder per class; an ``.npz`` file with
-        the arrays ``inputs``, ``labels`` and, if you like, ``groups``, ``test`` and ``teacher``;
+        the arrays ``inputs``, ``labels`` and, if you like, ``groups``, ``test``, ``teacher`` and
+        ``clusters``;
         or a table with the columns ``text``, ``label`` and, if you like, ``group``.
     sheet, encoding
         For such a table, as in `audit`.
@@ -92,6 +95,8 @@ def load_dataset(
       which one rater decides the identity, as in the paper. Or else a table in which over half
       of them do: ``all_data_with_identities.csv``, ``civil_comments.csv``, ``train.csv`` alone
       or, for gender, ``train_gender_sample.csv``.
+    - SIB-200: ``sib200/annotated/eng_Latn/train.tsv``, ``dev.tsv`` and ``test.tsv``, and likewise
+      for each language.
     - HateXplain: ``hatexplain/final_hateXplain.csv``, or the authors' ``dataset.json``.
     """
     if isinstance(source, str) and source in BUILT_IN:

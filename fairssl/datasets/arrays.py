@@ -9,15 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fairssl.codes import linked
 from fairssl.datasets.dataset import Dataset, hold_out
 from fairssl.datasets.teachers import with_teacher
 from fairssl.errors import InputError, shortened, shown, unknown_name
-from fairssl.inputs.arguments import as_fraction, check_order, read_categories
-from fairssl.inputs.columns import refuse_measurements
+from fairssl.inputs.arguments import as_column, as_fraction, check_order, read_categories
+from fairssl.inputs.columns import encode, refuse_measurements
 from fairssl.inputs.copies import copy_keys
 from fairssl.storage import read_arrays
 
-ARRAYS = ["inputs", "labels", "groups", "test", "teacher"]
+ARRAYS = ["inputs", "labels", "groups", "test", "teacher", "clusters"]
 
 
 def from_arrays(
@@ -29,6 +30,7 @@ def from_arrays(
     validation: float | ArrayLike = 0.1,
     name: str = "arrays",
     teacher: ArrayLike | None = None,
+    clusters: ArrayLike | None = None,
 ) -> Dataset:
     """Make a data set from your own examples.
 
@@ -61,15 +63,19 @@ def from_arrays(
         or its probabilities, with a column for each class. Columns without names are
         in the classes' sorted order, and are refused if another order clearly fits the labels
         better. The alignment treatments need probabilities.
+    clusters
+        If several examples are of one person or thing, its name for each. They all go to one
+        part, and count as one in the intervals.
 
     Returns
     -------
     Dataset
     """
-    parts = {"test": test, "validation": validation}
+    parts = {"test": test, "validation": validation, "clusters": clusters}
     check_order(inputs=inputs, labels=labels, groups=groups, teacher=teacher, **parts)
     values = as_examples(inputs)
-    dataset = with_teacher(divide(name, values, labels, groups, test, validation, None), teacher)
+    dataset = divide(name, values, labels, groups, test, validation, None, clusters)
+    dataset = with_teacher(dataset, teacher)
     if values.ndim > 2:
         return dataset
     spread = values[dataset.train].std(axis=0)
@@ -85,10 +91,11 @@ def divide(
     test: float | ArrayLike,
     validation: float | ArrayLike,
     keys: np.ndarray | None,
+    clusters: ArrayLike | None = None,
 ) -> Dataset:
     """Check the labels and groups, and make the three parts.
 
-    Rows with one key stay together. With no `keys`, the copies of a row do.
+    Rows with one key stay together. With no `keys`, the copies of a row do. So does a cluster.
     """
     label_codes, class_names = read_categories(labels, "labels", len(values))
     group_codes, group_values = label_codes, class_names
@@ -112,6 +119,9 @@ def divide(
         refuse_measurements([kind], [(each,) for each in names], np.bincount(codes))
 
     keys = copy_keys(values, label_codes) if keys is None else keys
+    if clusters is not None:
+        clusters = encode(as_column(clusters, "clusters", len(values)), "clusters")[0]
+        keys = linked(keys, clusters)
 
     def split(
         rows: np.ndarray, size: float | ArrayLike, part: str
@@ -145,7 +155,9 @@ def divide(
         message = f"{name}: {unused:,} of the {one}s repeat a test {one}, and are not used."
         warnings.warn(message, stacklevel=3)
     return Dataset(
-        name, values, label_codes, group_codes, class_names, group_names, train, held, test_rows
+        *(name, values, label_codes, group_codes, class_names, group_names),
+        *(train, held, test_rows),
+        clusters=clusters,
     )
 
 

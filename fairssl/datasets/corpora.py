@@ -30,7 +30,9 @@ from fairssl.datasets.texts import from_texts
 from fairssl.errors import InputError, shortened
 
 GITHUB = "https://raw.githubusercontent.com"
-AG_NEWS_MIRROR = f"{GITHUB}/mhjabreel/CharCnn_Keras/master/data/ag_news_csv"
+AG_NEWS = (
+    f"{GITHUB}/mhjabreel/CharCnn_Keras/555590db4219b1243abb1918effd6a7425a2d75f/data/ag_news_csv"
+)
 AG_NEWS_TOPICS = ["World", "Sports", "Business", "Sci/Tech"]
 YAHOO_TOPICS = [
     "Society & Culture",
@@ -325,7 +327,7 @@ CORPORA = {
     "ag_news": Corpus(
         {("train.csv", "test.csv"): read_ag_news},
         [
-            Source(f"ag_news/{part}.csv", f"{AG_NEWS_MIRROR}/{part}.csv", f"md5:{checksum}")
+            Source(f"ag_news/{part}.csv", f"{AG_NEWS}/{part}.csv", f"md5:{checksum}")
             for part, checksum in [
                 ("train", "b1a00f826fdfbd249f79597b59e1dc12"),
                 ("test", "d52ea96a97a2d943681189a97654912d"),
@@ -354,7 +356,8 @@ CORPORA = {
         [
             Source(
                 "hatexplain/dataset.json",
-                f"{GITHUB}/punyajoy/HateXplain/master/Data/dataset.json",
+                f"{GITHUB}/hate-alert/HateXplain/01d742279dac941981f53806154481c0e15ee686/"
+                "Data/dataset.json",
                 "63bb3340fee0ec469b09690d04cb68f7c187787dd8b83807f071892c084967fb",
             )
         ],
@@ -370,13 +373,15 @@ CORPORA = {
     ),
     # The medical part (Eberle et al., 2023) of Bias in Bios (De-Arteaga et al., 2019). Many
     # texts follow a template, so similar ones fall in different parts. The genders' shares are
-    # those of these pages, and not of the workforce.
+    # those of these pages, and not of the workforce. The download is a third party's copy of the
+    # archive in the hub's coastalcph/medical-bios: the one that our checksum is of.
     "bios": Corpus(
         {("medical_bios.csv",): read_bios, ("bios.zip",): read_bios_archive},
         [
             Source(
                 "bias_in_bios/bios.zip",
-                "https://huggingface.co/datasets/coastalcph/medical-bios/resolve/main/bios.zip",
+                f"{GITHUB}/OsmanBagci3/NLP_fairness_project/"
+                "b2297d4a8c0756e44234ed5a95b83506146ddd1e/medical_bios_data/bios.zip",
                 "b103f40af6ecf43f2ea8c38d6beb169fd8616d60ed6f8fb6dfd6768a042abd37",
             )
         ],

@@ -35,6 +35,9 @@ class Dataset:
         If each group is a pair of an identity and a label, its identity.
     teacher
         If another model has labelled the examples, its probabilities, (examples, classes).
+    clusters
+        If some examples are versions of one thing, such as a sentence in many languages, the
+        number of each one's thing. Intervals count those, and not the examples.
     """
 
     name: str
@@ -51,6 +54,8 @@ class Dataset:
     teacher: np.ndarray | None = None
     # For an array that a pretrained model made: the checksum of its numbers, and of its making.
     origins: dict[str, tuple[str, str]] = field(default_factory=dict)
+    clusters: np.ndarray | None = None
+    preset: str | None = None  # one that was tuned for it, in place of that for its kind of input
 
     def __repr__(self) -> str:
         return (
@@ -105,7 +110,15 @@ class Dataset:
             digest.update(self.content("inputs"))
         if teacher and self.teacher is not None:
             digest.update(self.content("teacher"))
-        for numbers in (self.labels, self.groups, self.train, self.validation, self.test):
+        clusters = [] if self.clusters is None else [self.clusters]
+        for numbers in (
+            self.labels,
+            self.groups,
+            self.train,
+            self.validation,
+            self.test,
+            *clusters,
+        ):
             digest.update(numbers.astype("<i8").tobytes())
         return digest.hexdigest()[:16]
 

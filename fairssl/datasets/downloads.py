@@ -11,6 +11,7 @@ from platformdirs import user_cache_path
 from fairssl.errors import InputError, shortened
 
 REPLACE = "Replace the file, or delete it to download it."
+RETRIES = 3  # after one, two and three seconds
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,11 @@ def fetch(source: Source) -> Path:
         return path
     import pooch  # slow to import
 
+    named = {"registry": {path.name: source.checksum}, "urls": {path.name: source.url}}
     try:
-        pooch.retrieve(source.url, source.checksum, path.name, path.parent, progressbar=True)
+        pooch.Pooch(path.parent, "", **named, retry_if_failed=RETRIES).fetch(
+            path.name, progressbar=True
+        )
     except (OSError, ValueError) as error:
         cause = "its checksum is wrong" if "known hash" in str(error) else shortened(error, 120)
         raise InputError(
@@ -62,10 +66,12 @@ def read_rows(path: Path, content: IO[bytes] | None = None, **options: Any) -> p
     return rows
 
 
-def read_columns(path: Path, needed: list[str], optional: list[str] | None = None) -> pd.DataFrame:
+def read_columns(
+    path: Path, needed: list[str], optional: list[str] | None = None, sep: str = ","
+) -> pd.DataFrame:
     """Read only some columns of a large file."""
-    header = list(read_rows(path, header=None, nrows=1).iloc[0])
+    header = list(read_rows(path, header=None, nrows=1, sep=sep).iloc[0])
     if missing := [name for name in needed if name not in header]:
         raise InputError(f"{path} has no column {missing[0]!r}. {REPLACE}")
     wanted = [*needed, *(optional or [])]
-    return read_rows(path, usecols=lambda name: name in wanted).fillna("")
+    return read_rows(path, usecols=lambda name: name in wanted, sep=sep).fillna("")

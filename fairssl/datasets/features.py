@@ -1,16 +1,18 @@
-"""Data sets of a frozen encoder's features, and the small form in which one ships."""
+"""Data sets of a frozen encoder's features, and the small form in which some ship."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from fairssl.codes import positions_by
 from fairssl.datasets.dataset import Dataset
 from fairssl.storage import checksum, read_arrays, write_arrays
 
-SHIPPED = Path(__file__).parent / "cifar100-features.npz"
+SHIPPED = ["cifar100-features", "languages"]
 FORMAT = 1
-NUMBERS = ["labels", "groups", "train", "validation", "test"]
+NUMBERS = ["labels", "groups", "train", "validation", "test", "clusters"]
 NAMES = ["class_names", "group_names"]
 
 
@@ -21,6 +23,18 @@ def with_features(dataset: Dataset, features: np.ndarray, origin: str) -> Datase
     return dataset.made(origin, inputs=(centred / lengths.clip(min=1e-12)).astype(np.float32))
 
 
+def centred_by_group(dataset: Dataset) -> Dataset:
+    """Subtract from each group's vectors their mean in the training part."""
+    groups, train = dataset.known_groups(), dataset.train
+    means = [dataset.inputs[train[each]].mean(axis=0) for each in positions_by(groups[train])]
+    return replace(dataset, inputs=dataset.inputs - np.stack(means)[groups])
+
+
+def file_of(name: str) -> Path:
+    """Where one of the `SHIPPED` data sets is kept."""
+    return Path(__file__).with_name(f"{name}.npz")
+
+
 def pack(dataset: Dataset, path: Path, dimensions: int, step: float) -> None:
     """Store the training part's principal components of some features, in multiples of `step`."""
     directions = np.linalg.svd(dataset.inputs[dataset.train], full_matrices=False).Vh[:dimensions]
@@ -28,17 +42,19 @@ def pack(dataset: Dataset, path: Path, dimensions: int, step: float) -> None:
     assert np.abs(multiples).max() < 128
     # One component's values are alike, so they compress best side by side.
     arrays = {"format": FORMAT, "components": np.ascontiguousarray(multiples.T, np.int8)}
-    write_arrays(path, arrays | {name: getattr(dataset, name) for name in [*NUMBERS, *NAMES]})
+    arrays |= {name: getattr(dataset, name) for name in [*NUMBERS, *NAMES]}
+    write_arrays(path, {name: each for name, each in arrays.items() if each is not None})
 
 
-def cifar100_features() -> Dataset:
-    """Some of CIFAR-100, as DINOv2 sees it. ``python -m tools.features`` makes the file.
+def shipped_features(name: str) -> Dataset:
+    """Read one of the `SHIPPED` data sets, each of which has a preset under its own name.
 
-    It keeps the first 192 of 384 principal components, found without labels, in a byte each.
+    ``python -m tools.features`` makes the files. They keep the first 192 of 384 principal
+    components, found without labels, in a byte each.
     """
-    arrays = read_arrays(SHIPPED, ["components"], "Install fairssl again.")
+    arrays = read_arrays(file_of(name), ["components"], "Install fairssl again.")
     features = arrays["components"].T.astype(float, order="C")
-    fields: dict[str, Any] = {name: arrays[name] for name in NUMBERS}
-    fields |= {name: arrays[name].tolist() for name in NAMES}
-    dataset = Dataset("cifar100-features", features, **fields)
+    fields: dict[str, Any] = {each: arrays.get(each) for each in NUMBERS}
+    fields |= {each: arrays[each].tolist() for each in NAMES}
+    dataset = Dataset(name, features, **fields, preset=name)
     return with_features(dataset, features, origin=checksum(arrays, ""))

@@ -1,5 +1,6 @@
 """Which training examples keep their label, for one seed."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
@@ -12,8 +13,8 @@ from fairssl.randomness import stream
 
 # A total, shared among the groups, or a count for each group by name.
 Budget = int | Mapping[str, int]
-# How a total is shared: evenly, by the groups' sizes, or in some proportions.
-Shares = Literal["natural"] | Sequence[int] | None
+# How a total is shared: evenly, by the groups' sizes, by chance, or in some proportions.
+Shares = Literal["natural", "random"] | Sequence[int] | Mapping[str, int] | None
 
 
 class Split(NamedTuple):
@@ -41,19 +42,29 @@ def draw_split(
     queue, so a larger budget only adds to a smaller one. The unlabelled set
     comes next: all the rest, unless `n_unlabeled` limits it. A group that is too
     small for its share of a total gives what it has, and the others make it up.
+    Under random shares everybody stands in one queue, whatever their group and class.
     """
     random = stream(seed, "split")
-    members = positions_by(dataset.groups[dataset.train])  # every group has some
-    queues = [queue(dataset, dataset.train[each], random) for each in members]
+    if shares == "random":
+        line = random.permutation(dataset.train)
+        queues = [line[each] for each in positions_by(dataset.groups[line])]
+    else:
+        members = positions_by(dataset.groups[dataset.train])  # every group has some
+        queues = [queue(dataset, dataset.train[each], random) for each in members]
     turns = random.permutation(len(queues))  # who gets the remainder of an uneven total
-
     sizes = np.array([len(rows) for rows in queues])
-    weights = group_weights(dataset, shares)
-    labeled = group_counts(dataset, n_labeled, turns, sizes, weights)
+
+    def counts_of(budget: Budget, left: np.ndarray) -> np.ndarray:
+        if shares != "random" or isinstance(budget, Mapping) or budget > left.sum():
+            return group_counts(dataset, budget, turns, left, group_weights(dataset, shares))
+        taken = [rows[: size - rest] for rows, size, rest in zip(queues, sizes, left, strict=True)]
+        return dataset.count_by_group(line[~np.isin(line, np.concatenate(taken))][:budget])
+
+    labeled = counts_of(n_labeled, sizes)
     refuse_excess(dataset, labeled, sizes, f"{total(n_labeled):,} labels need", "training examples")
     unlabeled = sizes - labeled
     if n_unlabeled is not None:
-        left, unlabeled = unlabeled, group_counts(dataset, n_unlabeled, turns, unlabeled, weights)
+        left, unlabeled = unlabeled, counts_of(n_unlabeled, unlabeled)
         need = f"{total(n_unlabeled):,} unlabelled examples need"
         refuse_excess(dataset, unlabeled, left, need, "left after the labelled ones")
 
@@ -78,14 +89,31 @@ def queue(dataset: Dataset, rows: np.ndarray, random: np.random.Generator) -> np
     places = np.empty(len(rows))
     for members in positions_by(dataset.labels[rows]):
         places[members] = np.arange(len(members)) / len(members)
-    return rows[np.argsort(places, kind="stable")]
+    # Every class has a member at place 0, so the start favours the rare ones. Taken as a circle
+    # and cut anywhere, the queue gives each row the same chance of each position.
+    start = random.integers(len(rows)) if is_uneven(dataset.labels[rows]) else 0
+    return np.roll(rows[np.argsort(places, kind="stable")], start)
+
+
+def is_uneven(labels: np.ndarray) -> bool:
+    """Whether some of the classes that occur are commoner than others."""
+    return bool(np.ptp(np.unique(labels, return_counts=True)[1]))
+
+
+def draw_version(dataset: Dataset) -> int:
+    """Part of a fit's key, so that no record pairs models whose labels were drawn in two ways."""
+    labels, groups = dataset.labels[dataset.train], dataset.groups[dataset.train]
+    return int(any(is_uneven(labels[each]) for each in positions_by(groups)))
 
 
 def group_weights(dataset: Dataset, shares: Shares) -> np.ndarray:
     """Spell shares out as one weight for each group."""
     count = len(dataset.group_names)
-    if shares == "natural":
+    if shares in ("natural", "random"):
         return dataset.count_by_group(dataset.train)
+    if isinstance(shares, Mapping):
+        check_names("group", shares, dataset.group_names)
+        return np.array([shares.get(name, 0) for name in dataset.group_names])
     shares = shares or [1]
     if count % len(shares):
         raise InputError(
@@ -101,9 +129,10 @@ def group_counts(
     """Spell a budget out as one count for each group."""
     names = dataset.group_names
     if not isinstance(budget, Mapping):
-        if budget > sizes.sum():  # too large for any sharing, so the caller will refuse it
-            return budget // len(names) + (turns < budget % len(names))
-        return deal(budget, turns, sizes, weights)
+        sharing = weights > 0
+        if budget > sizes[sharing].sum():  # too large for any sharing, so the caller will refuse it
+            return sharing * math.ceil(budget / sharing.sum())
+        return deal(budget, turns, sizes * sharing, weights)
     check_names("group", budget, names)
     if missing := [name for name in names if name not in budget]:
         raise InputError(f"Counts by group must name every group, but {missing[0]!r} has none.")
@@ -129,7 +158,11 @@ def shortfalls(
     `taken` holds `rows`, and any that were drawn before them.
     """
     weights, counts = group_weights(dataset, shares), dataset.count_by_group(rows)
-    due = 0 if isinstance(budget, Mapping) else budget * weights // weights.sum()
+    due = (
+        0
+        if isinstance(budget, Mapping) or shares == "random"
+        else budget * weights // weights.sum()
+    )
     ran_out = dataset.count_by_group(taken) == dataset.count_by_group(dataset.train)
     short = np.flatnonzero(ran_out & (counts < due))
     return {dataset.group_names[group]: int(counts[group]) for group in short}

@@ -39,6 +39,7 @@ def from_texts(
     validation: float = 0.2,
     name: str = "texts",
     teacher: ArrayLike | None = None,
+    clusters: ArrayLike | None = None,
 ) -> Dataset:
     """Make a data set from your own texts.
 
@@ -67,7 +68,7 @@ def from_texts(
         The fraction of the remainder to hold out for tuning.
     name
         What messages and records call the data set.
-    teacher
+    teacher, clusters
         As in `from_arrays`.
 
     Returns
@@ -75,14 +76,16 @@ def from_texts(
     Dataset
     """
     arguments = {"groups": groups, "identities": identities, "paraphrases": paraphrases}
-    check_order(texts=texts, labels=labels, test=test, teacher=teacher, **arguments)
+    check_order(
+        texts=texts, labels=labels, test=test, teacher=teacher, clusters=clusters, **arguments
+    )
     inputs = with_paraphrases(as_texts(texts), paraphrases)
     if identities is not None:
         if groups is not None:
             raise InputError("Give groups or identities, not both: identities make the groups.")
         groups, identity_of = by_label(identities, labels, len(inputs))
 
-    dataset = divide(name, inputs, labels, groups, test, validation, text_keys(inputs))
+    dataset = divide(name, inputs, labels, groups, test, validation, text_keys(inputs), clusters)
     dataset = with_teacher(dataset, teacher)
     if identities is None:
         return dataset

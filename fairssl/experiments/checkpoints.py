@@ -57,7 +57,7 @@ class Checkpoint:
         )
         for other in self.others:
             other.earlier = self.earlier
-        self.started, self.last_saved = _clocks(), time.monotonic()
+        self.started, self.last_saved = clocks(), time.monotonic()
 
     @property
     def due(self) -> bool:
@@ -75,7 +75,7 @@ class Checkpoint:
         """The time spent on the fit so far, less any work that was lost."""
         return {
             name: round(self.earlier.get(name, 0) + now - self.started[name], 2)
-            for name, now in _clocks().items()
+            for name, now in clocks().items()
         }
 
 
@@ -102,5 +102,6 @@ def _checksum(content: bytes) -> bytes:
     return hashlib.sha256(LAYOUT + content).digest()
 
 
-def _clocks() -> dict[str, float]:
+def clocks() -> dict[str, float]:
+    """The processor's time and the wall's, under the names that a record gives them."""
     return {"cpu_seconds": time.process_time(), "wall_seconds": time.perf_counter()}

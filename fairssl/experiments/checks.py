@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from fairssl.aligned.spreading import MOST_ROWS
 from fairssl.datasets import Dataset
 from fairssl.datasets.dataset import implies_labels
 from fairssl.datasets.splits import Split, draw_split, shortfalls, total
 from fairssl.errors import InputError, check_names, shortened, shown
-from fairssl.experiments.fits import Fit
+from fairssl.experiments.fits import Fit, PlainFit
+from fairssl.experiments.presets import CONTROL, SPREADING
 from fairssl.pretrained.encoder import take_apart
 from fairssl.pretrained.loading import check_script
 from fairssl.pretrained.tokens import tokenizer
@@ -22,11 +24,16 @@ from fairssl.training.treatments import Treatment
 
 SMALLEST_CONVNET_IMAGE = 8  # pixels a side: the network halves it three times
 FEWEST_TOKENS = 4
+ALIGNMENTS = ["align-classes", "align-groups", "centre-groups"]  # which need no network
 
 
 def check_suits(fits: list[Fit], dataset: Dataset) -> None:
     """Refuse a method, a treatment, a network or an augmentation that these inputs cannot take."""
     for fit in fits:
+        check_groups_and_prior(fit, dataset)
+        if isinstance(fit, PlainFit):
+            check_plain(fit, dataset)
+            continue
         if fit.method.texts not in (None, dataset.is_text):
             others = [repr(name) for name, each in METHODS.items() if each.texts == dataset.is_text]
             raise InputError(
@@ -48,6 +55,29 @@ def check_suits(fits: list[Fit], dataset: Dataset) -> None:
             split = tokenizer(text.encoder, folder_checksum(text.encoder))
             texts = dataset.inputs[:, 0]
             check_script(split, text.encoder, texts, dataset.groups, dataset.group_names)
+
+
+def check_plain(fit: PlainFit, dataset: Dataset) -> None:
+    """Check a method without a network, or the control that is its baseline."""
+    name, treatment = fit.method.name, fit.treatment
+    if dataset.is_text:
+        raise InputError(
+            f"{name} takes vectors, and {dataset.name} holds texts. Use fairssl.embed, or give "
+            "the recipe an `encoder`."
+        )
+    if treatment.name not in ["none", *ALIGNMENTS]:
+        control = f" Here {CONTROL} is its baseline: for a network's, set its `control` to false."
+        raise InputError(
+            f"{name} has no network, so its treatments are {', '.join(ALIGNMENTS)}, and not "
+            f"{treatment.name}.{control * (fit.role == CONTROL)}"
+        )
+    rows = len(dataset.train)
+    rows = rows if fit.n_unlabeled is None else total(fit.n_labeled) + total(fit.n_unlabeled)
+    if fit.method == SPREADING and rows > MOST_ROWS:
+        raise InputError(
+            f"{name} compares every two examples, so its limit is {MOST_ROWS:,}, and this has "
+            f"{rows:,}. Set n_unlabeled, or use iterated-self-training."
+        )
 
 
 def views_of(settings: Training) -> list[View]:
@@ -109,8 +139,17 @@ def check_numbers(fit: Fit, dataset: Dataset) -> None:
 def cautions(fit: Fit, dataset: Dataset) -> list[str]:
     """Refuse a budget that cannot be met, and list what may mislead in one that can."""
     split = draw_split(dataset, fit.n_labeled, fit.seed, fit.n_unlabeled, fit.shares)
-    balancing = balancing_cautions(fit.treatment, fit.settings, dataset, split)
-    return [*on_shortfalls(fit, dataset, split), *balancing]
+    if not np.ptp(dataset.labels[split.labeled]) and (
+        isinstance(fit, PlainFit) or fit.role == CONTROL
+    ):
+        raise InputError(
+            f"The {len(split.labeled):,} labels of seed {fit.seed} all have one class, from which "
+            f"{fit.role} cannot learn. Raise n_labeled."
+        )
+    notes = list(on_shortfalls(fit, dataset, split))
+    if not isinstance(fit, PlainFit):
+        notes += balancing_cautions(fit.treatment, fit.settings, dataset, split)
+    return notes
 
 
 def on_shortfalls(fit: Fit, dataset: Dataset, split: Split) -> Iterator[str]:
@@ -130,17 +169,17 @@ def on_shortfalls(fit: Fit, dataset: Dataset, split: Split) -> Iterator[str]:
 def check_treatment(
     treatment: Treatment, method: Method, settings: Training, dataset: Dataset
 ) -> None:
-    """Refuse a treatment that would do nothing, or would read the hidden labels."""
+    """Refuse a treatment that would do nothing to a network."""
     name = treatment.name
     if treatment.balance_labeled and settings.balanced:
         raise InputError(
             f"{name} would change nothing, since `balanced` already draws from every group "
             "equally often. Set balanced = false."
         )
-    if method == SUPERVISED and (treatment.rule or treatment.balance_unlabeled):
+    if method == SUPERVISED and name not in (taken := ["none", "balance-labeled", *ALIGNMENTS]):
         raise InputError(
-            f"{name} acts on the unlabelled examples, and labels-only uses none. "
-            "Give it none or balance-labeled, in an [[also]] table or a call of its own."
+            f"{name} acts on training with unlabelled examples, and {CONTROL} uses none. Give it "
+            f"one of {', '.join(taken)}, in an [[also]] table or a call of its own."
         )
     aligns_teacher = method == DISTILLATION and treatment.rule == "align"
     if aligns_teacher and dataset.teacher is not None and not (dataset.teacher % 1).any():
@@ -154,12 +193,20 @@ def check_treatment(
             f"{name} needs the method {' or '.join(able)}, not {method.name!r}. "
             "The other treatments work with every method."
         )
-    if treatment.by_group and implies_labels(dataset.known_groups(), dataset.labels):
+
+
+def check_groups_and_prior(fit: Fit, dataset: Dataset) -> None:
+    """Refuse a treatment that would read the hidden labels, and a prior that does not fit."""
+    treatment, name = fit.treatment, fit.treatment.name
+    if treatment.centred and (dataset.is_text or dataset.inputs.ndim > 2):
+        raise InputError(f"{name} is for vectors. Use fairssl.embed to make them.")
+    by_group = treatment.by_group or treatment.centred
+    if by_group and implies_labels(dataset.known_groups(), dataset.labels):
         raise InputError(
             f"Each group of {dataset.name} has a single class, so {name} would give the model "
             "the hidden labels. Use align-classes."
         )
-    if prior := settings.correction.prior:
+    if prior := fit.settings.correction.prior:
         if treatment.by_cluster:
             raise InputError(
                 f"{name} takes each cluster's own prior from the baseline, so it would ignore "

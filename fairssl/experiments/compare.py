@@ -62,7 +62,8 @@ def compare(
         A `Dataset`, or anything that `load_dataset` takes.
     method
         ``"self-training"``, ``"mixmatch"``, ``"uda"``, ``"fixmatch"`` or, for text,
-        ``"mixtext"``; ``"distillation"``, if the data set has a teacher; the control
+        ``"mixtext"``; ``"iterated-self-training"`` or ``"label-spreading"``, which train no
+        network and take a moment; ``"distillation"``, if the data set has a teacher; the control
         ``"labels-only"``, which is the baseline but can be treated; a `Method` of your
         own; or a list of them.
     n_labeled
@@ -78,15 +79,16 @@ def compare(
         Limits the unlabelled set, as a total or by group. By default it is the
         rest of the training part.
     shares
-        How a total is shared among the groups. By default evenly; ``"natural"``
-        follows their sizes; ``[2, 1]`` gives the first half of the groups twice as
-        many as the second.
+        How a total is shared among the groups. By default evenly. ``"random"`` draws
+        blind to group and class; ``"natural"`` follows the groups' sizes; ``[2, 1]`` gives the
+        first half of them twice as many as the second; and ``{"English": 1}`` gives one group all.
     treatment
-        A change to the SSL model's training, such as ``"balance-labeled"`` or
+        A change to the SSL model's training, such as ``"align-groups"`` or
         ``"fair-pseudo-labels"``; or a list of them, which may include ``"none"``.
     preset
         The training settings to start from: ``"photos"``, ``"photos-many-classes"``,
-        ``"digits"``, ``"vectors"``, ``"features"`` or ``"text"``. By default the data decide.
+        ``"digits"``, ``"vectors"``, ``"features"``, ``"cifar100-features"``, ``"languages"``
+        or ``"text"``. By default the data decide.
     settings
         Changes to the preset, such as ``{"uda": {"threshold": 0.95}}``.
     out

@@ -15,7 +15,7 @@ from fairssl.datasets.splits import Budget, Shares, Split, total
 from fairssl.devices import as_inputs
 from fairssl.errors import InputError, check_arguments
 from fairssl.experiments.code_checksum import checksum_of
-from fairssl.experiments.presets import ROLES, Roles
+from fairssl.experiments.presets import CONTROL, PLAIN, ROLES, Roles
 from fairssl.experiments.recipes import Grid, Recipe
 from fairssl.pretrained.tokens import folder_checksums
 from fairssl.settings import Training
@@ -43,6 +43,8 @@ class Fit:
         ``folders`` of pretrained models.
     split
         Which rows have labels, where that is a fact and no draw. No record stores such a fit.
+    draw
+        The `draw_version` of its data set.
     """
 
     role: str
@@ -57,6 +59,7 @@ class Fit:
     network: MakeNetwork | None = None
     checksums: dict[str, Any] = field(default_factory=dict)
     split: Split | None = None
+    draw: int = 0
 
     @property
     def own_steps(self) -> int:
@@ -73,6 +76,11 @@ class Fit:
         """The models among which the validation part chooses: itself, and any alternatives."""
         others = [self.settings.under(each) for each in self.settings.alternatives]
         return [self, *(replace(self, settings=each) for each in others)]
+
+    @property
+    def is_supervised(self) -> bool:
+        """Whether it never reads the unlabelled rows. The control does, if it is aligned."""
+        return self.role in ("baseline", "ideal", CONTROL) and not self.treatment.rule
 
     @property
     def has_own_code(self) -> bool:
@@ -92,6 +100,7 @@ class Fit:
                 "n_labeled": None if on_everything else self.n_labeled,
                 "n_unlabeled": None if self.role == "baseline" else self.n_unlabeled,
                 "shares": None if on_everything else self.shares,
+                "draw": None if on_everything or self.shares == "random" else self.draw,
                 **self.treatment.description(self.settings),
                 "teacher": self.baseline and self.baseline.description(),
                 **self.checksums,
@@ -106,6 +115,27 @@ class Fit:
     def key(self) -> str:
         """The name under which the result is stored."""
         return fit_key(self.description())
+
+
+@dataclass(frozen=True)
+class PlainFit(Fit):
+    """One model of a method without a network. It takes one step, and has no alternatives."""
+
+    method: Any  # a `PlainMethod`
+    settings: Any  # and its settings
+
+    @property
+    def own_steps(self) -> int:
+        return 1
+
+    @property
+    def candidates(self) -> list[Fit]:
+        return [self]
+
+    def description(self) -> dict[str, Any]:
+        description = super().description() | {"kind": self.method.name}
+        description["settings"].pop("control", None)
+        return description
 
 
 def switched_on(values: dict[str, Any]) -> dict[str, Any]:
@@ -157,10 +187,11 @@ def network_checksums(
 
 def comparisons_of(
     recipe: Recipe,
-    settings: dict[str, Training],
+    settings: dict[str, Any],
     roles: Roles = ROLES,
     network: MakeNetwork | None = None,
     networks: Mapping[int, str] = MappingProxyType({}),
+    draw: int = 0,
 ) -> list[Comparison]:
     """List a recipe's comparisons, seed by seed, so that a partial record is balanced.
 
@@ -171,21 +202,27 @@ def comparisons_of(
     # There is no telling which layers of a reader's network could take 16 bits.
     changes = {} if network is None else {"mixed_precision": False}
 
-    def fit_of(role: str, seed: int, budget: Budget, grid: Grid) -> Fit:
+    # The methods without a network have their own baselines, and one may lend it to the control.
+    lender = next((name for name in PLAIN if settings[name].control), None)
+    kinds = {name: name for name in PLAIN} | ({CONTROL: lender} if lender else {})
+
+    def fit_of(role: str, kind: str | None, seed: int, budget: Budget, grid: Grid) -> Fit:
+        data = seed, budget, grid.n_unlabeled, grid.shares
+        if kind:
+            return PlainFit(role, roles[kind], settings[kind], *data, draw=draw)
         checksums = {"folders": folders, "loss": losses.get(role), "network": networks.get(seed)}
         own = settings[role].model_copy(update=changes)
-        data = seed, budget, grid.n_unlabeled, grid.shares
-        return Fit(role, roles[role], own, *data, network=network, checksums=checksums)
+        return Fit(role, roles[role], own, *data, network=network, checksums=checksums, draw=draw)
 
     comparisons = []
     for seed, grid in product(recipe.seeds, recipe.grids):
-        for budget in grid.n_labeled:
-            data = seed, budget, grid
+        for budget, role in product(grid.n_labeled, grid.methods):
+            data = kinds.get(role), seed, budget, grid
             baseline, ideal = fit_of("baseline", *data), fit_of("ideal", *data)
-            for role, name in product(grid.methods, grid.treatment):
-                treatment = TREATMENTS[name]
-                first = baseline if roles[role].teacher or treatment.by_cluster else None
-                semi = replace(fit_of(role, *data), baseline=first, treatment=treatment)
+            for treatment in (TREATMENTS[name] for name in grid.treatment):
+                taught = role not in kinds and (roles[role].teacher or treatment.by_cluster)
+                semi = fit_of(role, *data)
+                semi = replace(semi, baseline=baseline if taught else None, treatment=treatment)
                 comparisons.append(Comparison(baseline, semi, ideal))
     return comparisons
 

@@ -1,6 +1,5 @@
-"""Training one planned model, and measuring it."""
+"""Training one planned network, and following it on the validation part."""
 
-import json
 import platform
 from collections import defaultdict
 from dataclasses import replace
@@ -20,10 +19,8 @@ from fairssl.experiments.code_checksum import checksum_of
 from fairssl.experiments.fits import Fit
 from fairssl.pretrained.tokens import tokens_of
 from fairssl.settings import Training
-from fairssl.storage import versions
 from fairssl.training.loop import Guesses, Tick, TrainingData, train
 from fairssl.training.methods import is_own
-from fairssl.training.methods.supervised import SUPERVISED
 from fairssl.training.networks import predict
 from fairssl.training.treatments import Corrector, cluster_corrector, corrector_of, sampling_weights
 
@@ -48,9 +45,14 @@ class Monitor:
         self.chosen = 0  # which of its fit's candidates it watched
 
     def __call__(self, step: int, model: nn.Module, guesses: list[Guesses]) -> None:
-        """Count correct validation examples, and the pseudo-labels since the last call."""
+        """Look at a network, and at the pseudo-labels since the last call."""
+        # A reader's loss may have reported no pseudo-label, which counts as none.
+        columns = [torch.cat(column).cpu().numpy() for column in zip(*guesses, strict=True)]
+        self.count(step, predict(model, self.inputs), columns)
+
+    def count(self, step: int, probabilities: np.ndarray, guesses: list[np.ndarray]) -> None:
+        """Count correct validation examples, and any pseudo-labels, in the form of `Guesses`."""
         dataset, validation = self.dataset, self.dataset.validation
-        probabilities = predict(model, self.inputs)
         if not np.isfinite(probabilities).all():
             raise InputError(
                 f"Training diverged by step {step:,}. Lower the learning rate or, in a loss of "
@@ -65,9 +67,7 @@ class Monitor:
         if not len(self.unlabeled):
             return
 
-        # A reader's loss may have reported no pseudo-label, which counts as none.
-        columns = [torch.cat(column).cpu().numpy() for column in zip(*guesses, strict=True)]
-        positions, classes, kept = columns or [np.empty(0, kind) for kind in (int, int, bool)]
+        positions, classes, kept = guesses or [np.empty(0, kind) for kind in (int, int, bool)]
         rows = self.unlabeled[positions]
         wrong = kept & (classes != dataset.labels[rows])
         self.note("seen", dataset.count_by_group(rows))
@@ -94,40 +94,6 @@ class Monitor:
     def arrays(self) -> dict[str, np.ndarray]:
         """The history so far, with one row per evaluation."""
         return {name: np.array(rows, dtype=np.uint32) for name, rows in self.history.items()}
-
-
-def train_and_test(
-    fit: Fit, dataset: Dataset, device: torch.device, folder: Path | None, tick: Tick | None = None
-) -> dict[str, np.ndarray]:
-    """Train and test a model, and return the arrays that a record stores for it.
-
-    Checkpoints go to the record's `folder`, if there is one.
-    """
-    checkpoint = Checkpoint(folder, fit, device)
-    model, monitor = train_fit(fit, dataset, device, tick, checkpoint)
-    probabilities = predict(model, inputs_of(fit, dataset, dataset.test, device))
-    provenance = {
-        "settings": fit.description(),
-        "versions": versions("torch", "numpy", *["transformers"] * dataset.is_text),
-        "device": device.type,
-        "hardware": hardware(device),
-        "precision": checkpoint.precision,
-        **checkpoint.seconds(),
-    }
-    if alternatives := fit.settings.alternatives:
-        provenance["chosen"] = [{}, *(each.model_dump() for each in alternatives)][monitor.chosen]
-    split = rows_of(fit, dataset)
-    arrays = monitor.arrays() | {
-        "predictions": probabilities.argmax(axis=1).astype(
-            np.min_scalar_type(probabilities.shape[1])
-        ),
-        "labeled": dataset.count_by_group(split.labeled),
-        "unlabeled": dataset.count_by_group(split.unlabeled),
-        "provenance": np.array(json.dumps(provenance).encode()),
-    }
-    if len(dataset.class_names) == 2:
-        arrays["scores"] = probabilities[:, 1]
-    return arrays
 
 
 def rehearse(fit: Fit, dataset: Dataset, device: torch.device) -> None:
@@ -243,7 +209,7 @@ def rows_of(fit: Fit, dataset: Dataset) -> Split:
     )
     if fit.role == "ideal":
         labeled = np.union1d(labeled, unlabeled)
-    return Split(labeled, unlabeled[:0] if fit.method == SUPERVISED else unlabeled)
+    return Split(labeled, unlabeled[:0] if fit.is_supervised else unlabeled)
 
 
 def inputs_of(

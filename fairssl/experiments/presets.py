@@ -1,23 +1,36 @@
 """From a recipe and its preset to the method and the settings of each model."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from fairssl.datasets import Dataset
 from fairssl.errors import InputError, check_names, unknown_name
 from fairssl.experiments import SHIPPED, shipped_names
 from fairssl.experiments.recipes import SCALES, Recipe, read_toml, validate
-from fairssl.settings import NESTED, Training, View
+from fairssl.settings import NESTED, Iterated, Plain, Spreading, Strict, View
 from fairssl.training.methods import METHODS
 from fairssl.training.methods.supervised import SUPERVISED
 from fairssl.training.step import Method
 from fairssl.training.treatments import TREATMENTS
 
 PRESETS = SHIPPED / "presets"
-# The method that trains each model of a comparison.
-Roles = dict[str, Method]
+
+
+class PlainMethod(NamedTuple):
+    """A method without a network. Its baseline and its ideal model are of its own kind."""
+
+    name: str
+    settings: type[Plain]
+    version: int  # raise it when the results change, to retire the stored fits
+
+
+ITERATED = PlainMethod("iterated-self-training", Iterated, version=1)
+SPREADING = PlainMethod("label-spreading", Spreading, version=1)
+PLAIN = {each.name: each for each in (ITERATED, SPREADING)}
+# The `Method` or `PlainMethod` that trains each model of a comparison.
+Roles = dict[str, Any]
 CONTROL = "labels-only"  # the baseline again, in the SSL model's place, where it can be treated
-ROLES: Roles = dict.fromkeys(["baseline", "ideal", CONTROL], SUPERVISED) | METHODS
+ROLES: Roles = dict.fromkeys(["baseline", "ideal", CONTROL], SUPERVISED) | METHODS | PLAIN
 # A ratio compares like with like only if all its models share these.
 SHARED = ["network", "widths", "weak", "strong", "mirror", "text", "balanced"]
 
@@ -58,6 +71,8 @@ def unused_settings(recipe: Recipe, roles: Roles) -> list[str]:
 
 def default_preset(dataset: Dataset) -> str:
     """Choose by the shape of the inputs, and for photographs by the number of classes too."""
+    if dataset.preset:
+        return dataset.preset
     if dataset.is_text:
         return "text"
     if dataset.inputs.ndim == 2:
@@ -68,17 +83,22 @@ def default_preset(dataset: Dataset) -> str:
 
 
 def read_preset(name: str) -> dict[str, list[dict[str, Any]]]:
-    """The tables of each scale: those of any preset that it `extends`, and then its own."""
+    """The tables of each scale: those of any preset that it `extends`, and then its own.
+
+    A scale that is the name of another has that one's tables.
+    """
     if name not in shipped_names(PRESETS):
         raise unknown_name("preset", name, shipped_names(PRESETS))
     own = read_toml(PRESETS / f"{name}.toml")
     scales = read_preset(own.pop("extends")) if "extends" in own else {}
-    return scales | {scale: [*scales.get(scale, []), table] for scale, table in own.items()}
+    for scale, table in own.items():
+        scales[scale] = scales[table] if isinstance(table, str) else [*scales.get(scale, []), table]
+    return scales
 
 
 def resolve(
     recipe: Recipe, preset: str, search: bool = False, roles: Roles = ROLES
-) -> dict[str, Training]:
+) -> dict[str, Any]:
     """Return the settings of every role. To `search` is to keep the preset's alternatives."""
     scales = read_preset(preset)
     if recipe.scale not in scales:
@@ -86,15 +106,17 @@ def resolve(
         raise unknown_name(kind, recipe.scale, scales)
     for scale in SCALES:
         check_keys(getattr(recipe, scale), roles)  # a misspelling counts even at an unused scale
-    own, settings = getattr(recipe, recipe.scale), {}
+    own, settings = getattr(recipe, recipe.scale), dict[str, Any]()
     for role, method in roles.items():
         by_hand = {"weight_decay", "weak", "strong"} & {*own, *own.get(role, {})}
         dropped: dict[str, list] = {} if search and not by_hand else {"alternatives": []}
         settings[role] = settings_of(role, method.settings, [*scales[recipe.scale], dropped, own])
+    if all(settings[name].control for name in PLAIN):
+        raise InputError(f"{' and '.join(PLAIN)} both have `control`. Set it to false for one.")
     return settings | {CONTROL: settings["baseline"]}
 
 
-def settings_of(role: str, model: type[Training], tables: list[dict[str, Any]]) -> Training:
+def settings_of(role: str, model: type[Strict], tables: list[dict[str, Any]]) -> Strict:
     """Later tables win, and within a table a role's own keys beat the common ones."""
     values: dict[str, Any] = {}
     for table in tables:

@@ -15,7 +15,7 @@ from fairssl.datasets import Dataset
 from fairssl.devices import wait_for
 from fairssl.errors import printable
 from fairssl.experiments.checkpoints import Checkpoint
-from fairssl.experiments.fits import Fit
+from fairssl.experiments.fits import Fit, PlainFit
 from fairssl.experiments.fitting import hardware, inputs_of, rows_of
 from fairssl.settings import Training
 from fairssl.training.loop import Tick, TrainingData, train
@@ -24,6 +24,7 @@ from fairssl.training.networks import predict
 SECOND = 10**9  # the bar counts in whole nanoseconds of forecast time
 MINUTE = 60
 SCORED = 128  # examples on which an evaluation is timed
+PLAIN_COST = 50  # nanoseconds for each number in the data, for a model without a network
 
 Stages = list[tuple[int, int]]  # what a step costs, and how many such steps follow each other
 
@@ -89,6 +90,9 @@ def bar_here(
     costs: dict[str, int] = {}  # the fits of one role differ only in their data and treatment
     left: dict[str, Stages] = {}
     for fit in fits:
+        if isinstance(fit, PlainFit):  # too quick to be worth timing
+            left[fit.key] = [(PLAIN_COST * dataset.inputs.size, 1)]
+            continue
         left[fit.key], done = [], Checkpoint(folder, fit, device).done
         for part in filter(None, [fit.baseline, fit]):
             if part.role not in costs:
@@ -108,7 +112,7 @@ def bar_for_cluster(fits: list[Fit]) -> Bar:
     """A cluster's devices cannot be timed from here, so a step costs the examples in it."""
 
     def examples(settings: Training) -> int:
-        return settings.batch_size + getattr(settings, "unlabeled_batch_size", 0)
+        return getattr(settings, "batch_size", 1) + getattr(settings, "unlabeled_batch_size", 0)
 
     return Bar({fit.key: [(examples(fit.settings), fit.steps)] for fit in fits})
 

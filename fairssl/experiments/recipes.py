@@ -235,14 +235,15 @@ def check_grid(grid: Grid) -> list[str]:
 
 
 def check_shares(grid: Grid) -> None:
-    """Refuse anything but "natural" or a list of whole numbers, and shares of no total."""
+    """Refuse anything but the two words or some whole numbers, and shares of no total."""
     if (shares := grid.shares) is None:
         return
-    whole = type(shares) is list and all(type(n) is int and 1 <= n <= 10**6 for n in shares)
-    if not (shares and (whole or shares == "natural")):
+    numbers = list(shares.values()) if type(shares) is dict else shares
+    whole = type(numbers) is list and all(type(n) is int and 1 <= n <= 10**6 for n in numbers)
+    if not (shares and (whole or shares in ("natural", "random"))):
         raise InputError(
-            '`shares` takes "natural", or a list of whole numbers from 1 to 1,000,000 such as '
-            f"[2, 1], not {shares!r:.60}. Leave it out for even shares."
+            '`shares` takes "random", "natural", or whole numbers from 1 to 1,000,000, such as '
+            f"[2, 1] or {{'English': 1}}, not {shares!r:.60}. Leave it out for even shares."
         )
     if not any(type(budget) is int for budget in [*grid.n_labeled, grid.n_unlabeled]):
         raise InputError("`shares` divides a total, but the counts are already given by group.")

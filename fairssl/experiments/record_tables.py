@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,11 +11,13 @@ import numpy as np
 import pandas as pd
 
 from fairssl.datasets.dataset import implies_labels
-from fairssl.errors import InputError, unknown_name
+from fairssl.errors import InputError, check_names, unknown_name
 from fairssl.experiments.records import REDO, fit_path, read_examples, read_fit, read_index
+from fairssl.inputs.roles import CLUSTER, as_list
 from fairssl.storage import read_arrays
 
 SHIPPED = Path(__file__).parents[1] / "records"
+SETTINGS = ["seed", "method", "n_labeled", "treatment"]
 
 Arrays = dict[str, np.ndarray]
 
@@ -31,7 +33,9 @@ class Stored:
     fits: dict[str, Arrays]  # "baseline", "semi" and "ideal"
 
 
-def load_record(name: str | Path, part: str | None = None) -> pd.DataFrame:
+def load_record(
+    name: str | Path, part: str | None = None, *, only: Mapping[str, Any] | None = None
+) -> pd.DataFrame:
     """Load what the models of a finished or partly finished run did.
 
     Parameters
@@ -43,6 +47,9 @@ def load_record(name: str | Path, part: str | None = None) -> pd.DataFrame:
         ``"predictions"`` (the default), ``"validation"``, ``"history"``,
         ``"pseudo_labels"``, ``"splits"`` or ``"provenance"``. A summary, such as
         ``"adult"``, has parts of its own, and the first of those below is its default.
+    only
+        Load part of a large record: the comparisons with this ``method``, ``n_labeled``,
+        ``treatment`` or ``seed``, as in ``{"method": "uda", "n_labeled": [35, 70]}``.
 
     Returns
     -------
@@ -58,7 +65,8 @@ def load_record(name: str | Path, part: str | None = None) -> pd.DataFrame:
 
     - ``predictions``: ``example``, ``label``, ``group``, and the answers of ``baseline``,
       ``semi`` and ``ideal``. With two classes, ``baseline_score`` and so on give the
-      probability of the second. ``identity`` and ``teacher`` are there if the data have them.
+      probability of the second. ``identity``, ``teacher`` and ``example_cluster`` are there if
+      the data have them. The intervals of `benefit_ratio` then count the clusters.
     - ``validation``: ``group``, its size ``n``, and the accuracy of each of the three models.
     - ``history``: ``model``, ``step``, ``group``, ``accuracy``, and the pseudo-labels since the
       step before: ``seen``, ``kept``, ``wrong``, ``kept_share`` and ``error``, which is
@@ -90,10 +98,25 @@ def load_record(name: str | Path, part: str | None = None) -> pd.DataFrame:
     if part not in names:
         raise unknown_name("part", part, names)
     if not stored:
-        return from_fits(folder, index, part)
+        return from_fits(folder, index | {"comparisons": selected(index, only or {})}, part)
+    if only:
+        raise InputError(f"{folder.name} is a summary, so `only` has nothing to pick.")
     if part == "provenance":
         return pd.DataFrame([{"settings": index["recipe"], **index["provenance"]}])
     return pd.DataFrame(read_arrays(folder / f"{part}.npz", stored[part], REDO))
+
+
+def selected(index: dict[str, Any], only: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The comparisons that have one of the values that `only` gives for each setting."""
+    if not isinstance(only, Mapping):
+        raise InputError('`only` names settings and their values, as in {"method": "uda"}.')
+    check_names("key of `only`", only, SETTINGS)
+    entries = index["comparisons"]
+    for setting, values in only.items():
+        known = dict.fromkeys(entry[setting] for entry in entries)
+        check_names(setting, wanted := as_list(values) or [values], list(known))
+        entries = [entry for entry in entries if entry[setting] in wanted]
+    return entries
 
 
 def from_fits(folder: Path, index: dict[str, Any], part: str) -> pd.DataFrame:
@@ -121,7 +144,7 @@ def from_fits(folder: Path, index: dict[str, Any], part: str) -> pd.DataFrame:
     tables, settings = [], []
     for entry in finished:
         models = {model: fits[key] for model, key in entry["fits"].items()}
-        setting = {column: entry[column] for column in ("seed", "method", "n_labeled", "treatment")}
+        setting = {column: entry[column] for column in SETTINGS}
         comparison = Stored(classes, groups, index.get("identities"), examples, models)
         for columns in PARTS[part](comparison):
             tables.append(pd.DataFrame(columns))
@@ -154,6 +177,7 @@ def predictions(stored: Stored) -> Iterator[dict[str, Any]]:
         **{model: stored.classes[fit["predictions"]] for model, fit in fits},
         **{f"{model}_score": fit["scores"] for model, fit in fits if "scores" in fit},
         **({"teacher": stored.classes[examples["teacher"]]} if "teacher" in examples else {}),
+        **({CLUSTER: examples["cluster"]} if "cluster" in examples else {}),
     }
 
 

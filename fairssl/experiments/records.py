@@ -3,7 +3,7 @@
 ::
 
     record.json     the format, the recipe, and the fits of each comparison
-    examples.npz    the label and group of each test example, and any teacher's label
+    examples.npz    the label and group of each test example, and any cluster and teacher's label
     fits/KEY.npz    one trained model's predictions, history and provenance
     checkpoints/    the state of the fits that are under way
     .lock           held by the run that is writing
@@ -120,6 +120,8 @@ def start_record(
     }
     if dataset.teacher is not None:
         examples["teacher"] = dataset.teacher[dataset.test].argmax(axis=1)
+    if dataset.clusters is not None:
+        examples["cluster"] = dataset.clusters[dataset.test]
     write_arrays(folder / "examples.npz", examples)
 
 

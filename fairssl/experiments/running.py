@@ -9,14 +9,14 @@ from typing import TypeVar
 import numpy as np
 
 from fairssl.datasets import Dataset, as_dataset, load_dataset
-from fairssl.datasets.splits import total
+from fairssl.datasets.splits import draw_version, total
 from fairssl.devices import choose_device, device_name
 from fairssl.errors import InputError, TrainingError, shortened
 from fairssl.experiments.checks import cautions, check_suits
 from fairssl.experiments.code_checksum import UNREAD
 from fairssl.experiments.fits import Fit, comparisons_of, distinct_fits, network_checksums
 from fairssl.experiments.fitting import rehearse
-from fairssl.experiments.presets import default_preset, resolve, roles_of, unused_settings
+from fairssl.experiments.presets import PLAIN, default_preset, resolve, roles_of, unused_settings
 from fairssl.experiments.progress import Bar, bar_for_cluster, bar_here
 from fairssl.experiments.recipes import Recipe
 from fairssl.experiments.records import (
@@ -84,8 +84,10 @@ def run_experiment(
     settings = resolve(recipe, recipe.preset or default_preset(dataset), not dataset.tuned, roles)
     networks = {}
     if network is not None:
+        if plain := [name for grid in recipe.grids for name in grid.methods if name in PLAIN]:
+            raise InputError(f"{plain[0]} trains no network, so it cannot use yours.")
         networks = network_checksums(network, recipe, settings["baseline"], dataset)
-    comparisons = comparisons_of(recipe, settings, roles, network, networks)
+    comparisons = comparisons_of(recipe, settings, roles, network, networks, draw_version(dataset))
     fits = distinct_fits(comparisons)
     notes = [note for each in comparisons for note in cautions(each.semi, dataset)]
     notes += [f"No model of this run reads `{key}`." for key in unused_settings(recipe, roles)]
@@ -94,7 +96,7 @@ def run_experiment(
         "for changes, so its models are trained again in every call. Read it beforehand."
         for fit in fits
         for part in ("loss", "network")
-        if kept and (fit.checksums[part] or "").startswith(UNREAD)
+        if kept and (fit.checksums.get(part) or "").startswith(UNREAD)
     ]
     check_suits(fits, dataset)
     untried = [fit for fit in fits if not fit_path(folder, fit.key).exists()]

@@ -164,8 +164,8 @@ class SimpleClassifiers(Summary):
 
     Attributes
     ----------
-    dataset, encoding, sheet, encoder, size, prefix, n_labeled, seeds
-        As in an experiment's recipe. The labels are shared evenly, and `seeds` is a count.
+    dataset, encoding, sheet, encoder, size, prefix, n_labeled, seeds, shares
+        As in an experiment's recipe. But `seeds` is a count, and `shares` is no list.
     tested
         The budgets at which the test predictions are kept, as well as the validation accuracy.
     balanced
@@ -182,6 +182,7 @@ class SimpleClassifiers(Summary):
     seeds: Annotated[int, Field(ge=1, le=1000)]
     tested: list[Count] = []
     balanced: bool = False
+    shares: Literal["natural", "random"] | None = None
 
     def parts(self, progress: bool) -> Parts:
         """The accuracy on the validation part, and the prediction for each test example."""
@@ -206,7 +207,7 @@ class SimpleClassifiers(Summary):
         accuracies, predictions = [], []
         settings = list(product(range(self.seeds), self.n_labeled))
         for seed, budget in tqdm(settings, "Training", disable=not progress):
-            labeled = draw_split(dataset, budget, seed).labeled
+            labeled = draw_split(dataset, budget, seed, shares=self.shares).labeled
             with threadpool_limits(1):
                 best = max(logistic_regressions(dataset, labeled), key=accuracy)
             found = {"logistic_regression": best, "nearest_mean": nearest_mean(dataset, labeled)}

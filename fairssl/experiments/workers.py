@@ -23,8 +23,8 @@ from fairssl.datasets import Dataset
 from fairssl.devices import choose_device
 from fairssl.errors import InputError, shortened
 from fairssl.experiments.fits import Fit
-from fairssl.experiments.fitting import train_and_test
 from fairssl.experiments.records import holds_data
+from fairssl.experiments.scoring import train_and_test
 
 Ended = tuple[Fit, dict[str, np.ndarray] | BaseException]
 Advance = Callable[[Fit, int], None]  # told of the steps that a fit has taken since the last call

@@ -40,6 +40,8 @@ RUN = re.compile(
 )
 MAYBE_RUN = re.compile(r"(.*_)?(fold|split|model|version|epoch|checkpoint|experiment)(_.*)?")
 
+CLUSTER = "example_cluster"  # the column in which a record names its clusters
+
 Proxy: TypeAlias = float | str | Mapping | pd.Series
 
 
@@ -147,7 +149,7 @@ class Columns:
     @property
     def wanted(self) -> list[str]:
         """Every name that would be used if the table had it."""
-        optional = ["seed", "example", "n", *SETTING_COLUMNS, *self.for_fact, FOLD]
+        optional = ["seed", "example", "n", CLUSTER, *SETTING_COLUMNS, *self.for_fact, FOLD]
         optional += [*OLD_AND_NEW.values(), *self.features]
         return list(dict.fromkeys([*self.named, *map(str, optional)]))
 
@@ -185,6 +187,7 @@ class Columns:
         sized = self.label not in present or self.label in self.groups  # as accuracies are
         for role in ["seed", "example", *["n"] * sized]:
             found |= {role: role} if getattr(self, role) is None and role in free else {}
+        found |= {"cluster": CLUSTER} if self.cluster is None and CLUSTER in free else {}
 
         settled = replace(self.or_ungrouped(present) if self.find_harmed else self, **found)
         scores = [name for name in (self.baseline_score, self.semi_score) if name is not None]

@@ -11,6 +11,8 @@ METHOD_NAMES = {
     "uda": "UDA",
     "fixmatch": "FixMatch",
     "self-training": "Self-training",
+    "iterated-self-training": "Iterated self-training",
+    "label-spreading": "Label spreading",
     "distillation": "Distillation",
     "labels-only": "Labels only",
 }

@@ -42,6 +42,8 @@ class Treatment:
         How the pseudo-labels are corrected, if they are.
     by_group, by_cluster
         Correct them within each known group, or each cluster of the baseline's features.
+    centred
+        First subtract each group's mean from its vectors, which needs the group to predict too.
     debiasing_factor
         What the setting ``correction.debiasing`` is multiplied by.
     """
@@ -53,6 +55,7 @@ class Treatment:
     by_group: bool = False
     by_cluster: bool = False
     debiasing_factor: int = 1
+    centred: bool = False
 
     def balances(self, settings: Training) -> tuple[bool, bool]:
         """Whether labelled and unlabelled batches draw from every group equally often."""
@@ -85,6 +88,7 @@ TREATMENTS = {
         Treatment("align-classes", rule="align"),
         Treatment("align-groups", rule="align", by_group=True),
         Treatment("align-clusters", rule="align", by_cluster=True),
+        Treatment("centre-groups", rule="align", centred=True),
         Treatment("adaptive-thresholds", rule="thresholds"),
         Treatment("debiased-logits", rule="debias"),
         # Chosen on validation data: see the records `cifar10-corrections` and `cifar10-strength`.

@@ -1,80 +1,83 @@
-"""A trial's two models, made of scikit-learn estimators.
-
-scikit-learn's own `SelfTrainingClassifier` turns a DataFrame into an array, on which a
-pipeline can no longer find its columns. `SelfTrainer` is the same algorithm, on the rows as they
-came.
-"""
+"""A trial's two models, made of scikit-learn estimators."""
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 from sklearn.semi_supervised import LabelPropagation, LabelSpreading, SelfTrainingClassifier
 from sklearn.utils import _safe_indexing
 
-from fairssl.errors import InputError, check_names, described, shown
-from fairssl.inputs.arguments import as_count, as_number
+from fairssl.aligned.arguments import check_parameters, read_prior
+from fairssl.aligned.self_training import AlignedSelfTraining
+from fairssl.errors import InputError, check_names, shown
+from fairssl.inputs.partly_labelled import check_estimator
 from fairssl.randomness import stream
-from fairssl.trials.rows import Rows
+from fairssl.trials.preparing import Vectors
+from fairssl.trials.rows import Rows, check_all_grouped, codes_of
 
-SETTINGS = {"threshold": 0.75, "rounds": 10}  # as in scikit-learn
+SETTINGS = ["rounds", "sharpness", "threshold", "prior"]
+TREATMENTS = ["none", "align-classes", "align-groups"]
 SEMI_SUPERVISED = LabelPropagation, LabelSpreading, SelfTrainingClassifier
 
 
 @dataclass(frozen=True)
 class SelfTrainer:
-    """Trains copies of an estimator, with and without its own confident guesses."""
+    """Trains copies of an estimator, with and without its own guesses.
 
-    estimator: Any
-    threshold: float
-    rounds: int
-    notes: list[str] = field(default_factory=list)
+    With no estimator, the default student learns from what the `vectoriser` makes.
+    """
+
+    model: AlignedSelfTraining
+    by_group: bool
+    vectoriser: Pipeline | None
+    notes: list[str]
 
     @classmethod
-    def of(cls, estimator: Any, method: Any, treatment: str, settings: Mapping) -> "SelfTrainer":
-        """Check the arguments of `trial`."""
-        check_estimator(estimator, "estimator")
-        if method != "self-training" or treatment != "none":
-            asked = treatment if method == "self-training" else getattr(method, "name", method)
+    def of(
+        cls,
+        rows: Rows,
+        given: Any,
+        vectors: Vectors | None,
+        treatment: str | None,
+        settings: Mapping,
+    ) -> "SelfTrainer":
+        """Check the arguments of `trial`. What is `given` may be a self-trainer already."""
+        if not isinstance(model := given, AlignedSelfTraining):
+            model = AlignedSelfTraining(given, align=given is None)
+        check_parameters(model)
+        if treatment is None:
+            by_group = len(set(rows.groups)) > 1 and not pd.isna(rows.groups).any()
+            treatment = TREATMENTS[model.align and 1 + by_group]
+        if treatment not in TREATMENTS:
             raise InputError(
-                f"An estimator can only be self-trained, with no treatment. For {shown(asked)}, "
-                "leave `estimator` out, and fairssl trains a network of its own."
+                f"Self-training without a network takes the treatments {', '.join(TREATMENTS)}. "
+                f"For {shown(treatment)}, leave `estimator` out, and name a method such as 'uda'."
             )
-        if not hasattr(estimator, "predict_proba"):
-            raise InputError(
-                f"Self-training needs predict_proba, and this {type(estimator).__name__} has none. "
-                "If it is a classifier, wrap it in scikit-learn's CalibratedClassifierCV."
-            )
+        if by_group := treatment == "align-groups":
+            check_all_grouped(rows, treatment)
         check_names("setting for an estimator", settings, SETTINGS)
-        chosen = {**SETTINGS, **settings}
-        threshold = as_number(chosen["threshold"], "threshold", most=1)
-        return cls(estimator, threshold, as_count(chosen["rounds"], "rounds", 1, 1000))
+        model = clone(model).set_params(align=treatment != "none", **settings)
+        check_parameters(model)
+        read_prior(model.prior, rows.classes.tolist())
+        scope = "within each group" if by_group else "over everybody"
+        notes = [f"The pseudo-labels were aligned {scope}."] * model.align
+        steps, notes = (vectors.steps, notes + vectors.notes) if vectors else (None, notes)
+        return cls(model, by_group, steps, notes)
 
     def __call__(self, rows: Rows, train: np.ndarray, seed: int) -> tuple[Any, Any]:
         """Return the baseline and the SSL model. If no guess was kept, they are one object."""
-        estimator, labels, known = (
-            seeded(self.estimator, seed),
-            rows.labels[train],
-            rows.known[train],
-        )
-
-        def fitted() -> Any:
-            return clone(estimator).fit(_safe_indexing(rows.inputs, train[known]), labels[known])
-
-        baseline = model = fitted()
-        for _ in range(self.rounds):
-            if not len(rest := np.flatnonzero(~known)):
-                break
-            probabilities = model.predict_proba(_safe_indexing(rows.inputs, train[rest]))
-            if not (sure := probabilities.max(axis=1) > self.threshold).any():
-                break
-            labels[rest[sure]] = model.classes_[probabilities[sure].argmax(axis=1)]
-            known[rest[sure]] = True
-            model = fitted()
-        return baseline, model
+        rows, steps = rows.only(train), self.vectoriser and clone(self.vectoriser)
+        inputs = steps.fit_transform(rows.inputs) if steps else rows.inputs
+        groups = codes_of(rows.groups) * self.by_group
+        fitted = seeded(self.model, seed).learn(inputs, rows.known, rows.labels[rows.known], groups)
+        models = {id(each): each for each in (fitted.baseline_, fitted.estimator_)}
+        whole = [Pipeline([*steps.steps, ("model", m)]) if steps else m for m in models.values()]
+        return whole[0], whole[-1]
 
 
 @dataclass(frozen=True)
@@ -86,11 +89,11 @@ class SemiTrainer:
     notes: list[str]
 
     @classmethod
-    def of(cls, estimator: Any, method: Any, treatment: str, settings: Mapping) -> "SemiTrainer":
+    def of(cls, estimator: Any, method: Any, treatment: Any, settings: Mapping) -> "SemiTrainer":
         """Check the arguments of `trial`. With no estimator, the method is its own baseline."""
         check_estimator(method, "method")
         check_estimator(estimator := method if estimator is None else estimator, "estimator")
-        if treatment != "none" or settings:
+        if treatment not in (None, "none") or settings:
             raise InputError(
                 f"{type(method).__name__} learns from the unlabelled rows in its own way, so it "
                 "takes no `treatment` and no `settings`. Set its own parameters."
@@ -149,20 +152,6 @@ class Renamed:
     def predict(self, X: Any) -> np.ndarray:
         """The class of each example."""
         return self.classes_[self.model.predict(X).astype(int)]
-
-
-def check_estimator(estimator: Any, name: str) -> None:
-    """Refuse what cannot be copied and trained."""
-    if isinstance(estimator, type) or not all(
-        hasattr(estimator, n) for n in ("get_params", "predict")
-    ):
-        raise InputError(
-            f"`{name}` must be a scikit-learn classifier or pipeline, such as "
-            f"{'LabelSpreading' if name == 'method' else 'LogisticRegression'}(), not "
-            f"{described(estimator)}."
-        )
-    if clone(estimator) is estimator:
-        raise InputError(f"`{name}` is frozen, and a trial must train it. Give it unfrozen.")
 
 
 def is_semi_supervised(estimator: Any) -> bool:

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 from sklearn.utils import _safe_indexing
 
+from fairssl.codes import linked
 from fairssl.datasets.dataset import hold_out
 from fairssl.errors import InputError, shown
 from fairssl.inputs.arguments import as_fraction, check_order
@@ -43,9 +43,7 @@ def split_off(rows: Rows, test: Any, groups: Any, cluster: Any) -> tuple[Rows, R
     keys = np.arange(len(rows.known))
     keys[known] = known[copies_of(labelled, ids, cluster)]
     # Each row links its person to its copies, and whatever is linked stays together.
-    ends = keys, len(keys) + codes_of(rows.people)
-    links = sparse.coo_matrix((np.ones(len(keys)), ends), shape=(2 * len(keys),) * 2)
-    rows = replace(rows, people=connected_components(links, directed=False)[1][keys])
+    rows = replace(rows, people=linked(keys, codes_of(rows.people)))
     if test is None:
         return rows, rows
     train, tested = fold_of(rows.people, np.flatnonzero(mask_of(rows, test)))

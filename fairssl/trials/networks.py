@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from torch import nn
@@ -16,12 +15,12 @@ from fairssl.errors import InputError
 from fairssl.experiments.checks import check_suits
 from fairssl.experiments.fits import Comparison, Fit, comparisons_of
 from fairssl.experiments.fitting import train_candidate, train_fit
-from fairssl.experiments.presets import resolve, roles_of
+from fairssl.experiments.presets import CONTROL, SPREADING, resolve, roles_of
 from fairssl.experiments.recipes import make_recipe
 from fairssl.training.networks import predict
 from fairssl.training.step import Method
 from fairssl.trials.preparing import Vectors
-from fairssl.trials.rows import Rows, codes_of
+from fairssl.trials.rows import Rows, check_all_grouped, codes_of
 
 VALIDATION = 0.25  # of the labelled rows that train, to choose the regularization on
 
@@ -62,6 +61,11 @@ class NetworkTrainer:
         name = method.name if own else method
         if name in ("mixtext", "distillation"):
             raise InputError(f"{name} needs a pretrained model, so only fairssl.compare runs it.")
+        if name == SPREADING.name:
+            raise InputError(
+                f"Only fairssl.compare runs {name}. For a model that can predict new rows, give "
+                "scikit-learn's as method=LabelSpreading()."
+            )
         values = {
             "methods": [name],
             "treatment": treatment,
@@ -72,17 +76,15 @@ class NetworkTrainer:
         )
         roles = roles_of(recipe, own)
         (models,) = comparisons_of(recipe, resolve(recipe, vectors.preset, True, roles), roles)
-        treated, lacking = models.semi.treatment, pd.isna(rows.groups).sum()
-        if lacking and (treated.by_group or treated.balances(models.semi.settings)[1]):
+        treated = models.semi.treatment
+        if treated.centred or (name == CONTROL and treated.rule):
             raise InputError(
-                f"{'`balanced`' if treatment == 'none' else treatment} needs the group of every "
-                f"unlabelled row, and {lacking:,} have none. Give their groups, or choose a "
-                "treatment that needs none, such as align-classes or align-clusters."
+                f"With {treatment}, {name} would need more than a row's inputs to "
+                "predict it, so only fairssl.compare runs it."
             )
-        notes = [
-            f"Column {each!r} only names the rows, so no model saw it." for each in vectors.ids
-        ]
-        return cls(vectors.steps, models, notes)
+        if treated.by_group or treated.balances(models.semi.settings)[1]:
+            check_all_grouped(rows, "`balanced`" if treatment == "none" else treatment)
+        return cls(vectors.steps, models, vectors.notes)
 
     def __call__(self, rows: Rows, train: np.ndarray, seed: int) -> tuple[Classifier, Classifier]:
         """Each model chooses its regularization on some labels, and then learns from them all."""

@@ -1,4 +1,4 @@
-"""Choosing the steps that turn a trial's X into the vectors that a network takes."""
+"""Choosing the steps that turn a trial's X into the vectors that fairssl's own models take."""
 
 from typing import Any, NamedTuple
 
@@ -26,14 +26,19 @@ class Vectors(NamedTuple):
     preset: str  # that suits them
     ids: list[str]  # the columns that were left out as such
 
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of the result should know about them."""
+        return [f"Column {each!r} only names the rows, so no model saw it." for each in self.ids]
+
 
 def centred_features() -> Vectors:
     """The steps for an encoder's features, which are those of `embed`."""
     return Vectors(make_pipeline(StandardScaler(with_std=False), Normalizer()), "features", [])
 
 
-def vectoriser(X: Any, ignored: list) -> Vectors:
-    """Choose the steps by the kinds of column."""
+def vectoriser(X: Any, ignored: list, standardized: bool = True) -> Vectors:
+    """Choose the steps by the kinds of column. Only a network needs them `standardized`."""
     topics = Topics(random_state=0), Normalizer()
     if issparse(X):
         return Vectors(make_pipeline(*topics), "features", [])
@@ -55,7 +60,7 @@ def vectoriser(X: Any, ignored: list) -> Vectors:
     columns = ColumnTransformer([(str(n), *part) for n, part in enumerate(parts)], remainder=gaps)
     if [type(kind) for kind in reader.kinds.values()] == [Texts]:
         return Vectors(make_pipeline(FunctionTransformer(reader), columns), "features", ids)
-    steps = make_pipeline(FunctionTransformer(reader), columns, StandardScaler())
+    steps = make_pipeline(FunctionTransformer(reader), columns, *[StandardScaler()] * standardized)
     return Vectors(steps, "vectors", ids)
 
 

@@ -9,20 +9,11 @@ from scipy import sparse
 from sklearn.utils import _safe_indexing
 
 from fairssl.benefit import EVERYBODY
-from fairssl.errors import InputError, check_names, described, shown
+from fairssl.errors import InputError, check_names, shown
 from fairssl.inputs.arguments import as_column, as_frame, check_order
-from fairssl.inputs.cells import NO_LABEL, as_class, tidy
-from fairssl.inputs.columns import (
-    encode,
-    encode_together,
-    factorize,
-    join_names,
-    marks_of_no_label,
-    matching,
-    titles_of,
-)
+from fairssl.inputs.columns import encode, factorize, titles_of
 from fairssl.inputs.copies import as_rows
-from fairssl.inputs.tidying import spellings_of
+from fairssl.inputs.partly_labelled import read_groups, read_inputs, read_labels
 
 FEWEST_LABELS = 10
 
@@ -68,10 +59,7 @@ def read_rows(X: Any, y: Any, groups: Any, cluster: Any, classes: list | None = 
 
     own, titles = np.full(count, EVERYBODY, dtype=object), {}
     if groups is not None:
-        frame = as_frame(groups, f"{prefix}groups", count)
-        named = known | (frame.notna() & (frame != "")).all(axis=1).to_numpy()
-        codes, parts = encode_together(frame[named].convert_dtypes(), list(frame), "groups")
-        own[named], own[~named] = join_names(parts).to_numpy(object)[codes], None
+        own, parts = read_groups(as_frame(groups, f"{prefix}groups", count), known)
         if all(isinstance(name, str) for name in named_by):
             titles = titles_of(list(named_by), parts)
     people = np.arange(count)
@@ -84,17 +72,6 @@ def read_rows(X: Any, y: Any, groups: Any, cluster: Any, classes: list | None = 
     return Rows(X, known, labels, own, np.arange(count), people, titles)
 
 
-def read_inputs(X: Any, name: str) -> Any:
-    """Leave the inputs as they are, if rows can be taken from them."""
-    if sparse.issparse(X):
-        return X.tocsr()
-    if not isinstance(X, list | tuple) and not getattr(X, "shape", ()):
-        raise InputError(
-            f"`{name}` must be an array, a DataFrame or a list of texts, not {described(X)}."
-        )
-    return X
-
-
 def columns_named(X: Any, given: Any) -> list:
     """The columns of X that an argument names. There are none if it holds values."""
     if not isinstance(X, pd.DataFrame) or given is None or given is False:
@@ -104,51 +81,6 @@ def columns_named(X: Any, given: Any) -> list:
         return []
     check_names("column of X", names, X.columns)
     return list(names)
-
-
-def read_labels(frame: pd.DataFrame, sure: list) -> tuple[np.ndarray, np.ndarray]:
-    """Mark the rows that have a label, and return the labels in the type that they have alone."""
-    (name,) = frame
-    codes, values = factorize(frame, name)
-    values = pd.Index(values.tolist(), dtype=object)
-    blank = matching(NO_LABEL, values) if len(values) else np.zeros(0, dtype=bool)
-    marks = np.zeros_like(blank)
-    marks[~blank] = marks_of_no_label(values[~blank].tolist()) if not blank.all() else []
-    # Where gaps mark most rows, -1 among numbers is a class. Beside a few, it may be either.
-    gaps = np.append(blank, True)[codes].sum()
-    numbers = not any(isinstance(as_class(tidy(each)), str) for each in values[~blank])
-    for at in np.flatnonzero(marks):
-        value = values[at]
-        if value in sure or (
-            numbers and as_class(tidy(value)) == -1 and gaps > (codes == at).sum()
-        ):
-            marks[at] = False
-        elif as_class(tidy(value)) != -1 or (numbers and gaps):
-            raise InputError(
-                f"`{name}` has {shown(value)}, which may be a class or may mark a row with no "
-                "label. If it is a mark, replace it by None. If it is a class, rename it."
-            )
-    is_class = ~(blank | marks)
-    classes = pd.Series(values[is_class].tolist(), dtype=object).convert_dtypes()  # 1.0 becomes 1
-    if classes.dtype.kind == "f":
-        raise InputError(
-            f"`{name}` has fractions, such as {shown(classes[classes % 1 != 0].iloc[0])}. A trial "
-            "is for classes, and not for regression."
-        )
-    for first, *others in spellings_of(
-        classes.tolist(), lambda each: as_class(tidy(each))
-    ).values():
-        if others:
-            raise InputError(
-                f"`{name}` has both {first!r} and {others[0]!r}. Spell each class one way."
-            )
-    if classes.empty:
-        raise InputError(f"No row of `{name}` has a label.")
-    if len({isinstance(each, str) for each in classes}) > 1:
-        raise InputError(f"The classes in `{name}` mix numbers and words. Use one or the other.")
-    known = np.append(is_class, False)[codes]
-    position = np.append(np.cumsum(is_class) - 1, 0)[codes]
-    return known, np.array(classes.tolist())[np.where(known, position, 0)]
 
 
 def refuse_labels_among(X: Any, known: np.ndarray, labels: np.ndarray) -> None:
@@ -188,6 +120,15 @@ def check_trainable(rows: Rows) -> None:
         raise InputError(
             f"`y` takes {len(classes):,} values in {labelled:,} labelled rows. Are they IDs or "
             "measurements? A trial is for classes."
+        )
+
+
+def check_all_grouped(rows: Rows, name: str) -> None:
+    """Refuse a treatment that goes by group, if some unlabelled rows have none."""
+    if lacking := pd.isna(rows.groups).sum():
+        raise InputError(
+            f"{name} needs the group of every unlabelled row, and {lacking:,} have none. Give "
+            "their groups, or choose a treatment that needs none, such as align-classes."
         )
 
 

@@ -10,19 +10,27 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
+from fairssl.aligned.self_training import AlignedSelfTraining
 from fairssl.auditing.measuring import measure
-from fairssl.errors import InputError, described, shortened
+from fairssl.errors import InputError, described, shortened, shown
 from fairssl.inputs.arguments import as_count
 from fairssl.inputs.columns import LIMITS, check_rows
 from fairssl.inputs.features import TRIAL_ORDER, TRIAL_ROWS, order_of
 from fairssl.inputs.roles import Columns
 from fairssl.inputs.tables import read_experiments
-from fairssl.trials.estimators import SelfTrainer, SemiTrainer, is_semi_supervised
+from fairssl.trials.estimators import (
+    SETTINGS,
+    TREATMENTS,
+    SelfTrainer,
+    SemiTrainer,
+    is_semi_supervised,
+)
 from fairssl.trials.folds import Fold, cross_folds, is_apart, split_off
 from fairssl.trials.preparing import centred_features, vectoriser
 from fairssl.trials.results import PERSON_ID, Trial, facts_of, on_training, shares_of, table_of
@@ -31,6 +39,7 @@ from fairssl.trials.rows import Rows, check_trainable, columns_named, read_rows
 if TYPE_CHECKING:
     from fairssl.training.step import Method
 
+ITERATED = "iterated-self-training"
 MANY_CELLS = 10_000_000  # in X, from which threads may pay
 thread_pools = cache(ThreadpoolController)  # which are slow to find
 
@@ -50,7 +59,7 @@ def trial(
     y: Any,
     groups: Any = None,
     estimator: Any = None,
-    method: "str | Method | Any" = "self-training",
+    method: "str | Method | Any" = None,
     seeds: int | Sequence[int] = 5,
     test: Any = None,
     *,
@@ -58,7 +67,7 @@ def trial(
     cluster: Any = None,
     metric: str = "accuracy",
     pos_label: Any = None,
-    treatment: str = "none",
+    treatment: str | None = None,
     settings: Mapping[str, Any] | None = None,
     jobs: int = 1,
     progress: bool = True,
@@ -196,20 +205,38 @@ def trainer_of(
     encoder: Any,
     estimator: Any,
     method: Any,
-    treatment: str,
+    treatment: str | None,
     settings: Mapping,
 ) -> Trainer:
-    """Choose what trains the two models. A network leaves out the `ignored` columns."""
+    """Choose what trains the two models. fairssl's own leave out the `ignored` columns."""
+    if isinstance(method, AlignedSelfTraining):
+        given = method if estimator is None else clone(method).set_params(estimator=estimator)
+        estimator, method = given, None
     if hasattr(method, "fit"):
         return SemiTrainer.of(estimator, method, treatment, settings)
-    if method == "self-training" and is_semi_supervised(estimator):
+    if estimator is not None and method not in (None, "self-training", ITERATED):
+        raise InputError(
+            f"An estimator can only be self-trained. For {shown(getattr(method, 'name', method))}, "
+            "leave `estimator` out, and fairssl trains a model of its own."
+        )
+    if is_semi_supervised(estimator):
         return SemiTrainer.of(None, estimator, treatment, settings)
-    if estimator is not None:
-        return SelfTrainer.of(estimator, method, treatment, settings)
+    student = estimator.estimator if isinstance(estimator, AlignedSelfTraining) else estimator
+    if student is not None:
+        return SelfTrainer.of(rows, estimator, None, treatment, settings)
+
+    # A treatment or a setting that only a network has is a way to ask for one.
+    plain = treatment in (None, *TREATMENTS) and set(settings) <= set(SETTINGS)
+    linear = estimator is not None or method == ITERATED or (method is None and plain)
+    vectors = (
+        vectoriser(rows.inputs, ignored, not linear) if encoder is None else centred_features()
+    )
+    if linear:
+        return SelfTrainer.of(rows, estimator, vectors, treatment, settings)
     from fairssl.trials.networks import NetworkTrainer  # which loads PyTorch
 
-    vectors = vectoriser(rows.inputs, ignored) if encoder is None else centred_features()
-    return NetworkTrainer.of(rows, vectors, method, treatment, settings)
+    method = "self-training" if method is None else method
+    return NetworkTrainer.of(rows, vectors, method, treatment or "none", settings)
 
 
 def read_seeds(seeds: Any) -> list[int]:

@@ -10,6 +10,6 @@ _files = [import_module(f"{__name__}.{file.name}") for file in iter_modules(__pa
 METHODS: dict[str, Method] = {f.METHOD.name: f.METHOD for f in _files if hasattr(f, "METHOD")}
 
 
-def is_own(method: Method) -> bool:
+def is_own(method: object) -> bool:
     """Whether a method is a reader's, and not the package's."""
-    return method not in (SUPERVISED, *METHODS.values())
+    return isinstance(method, Method) and method not in (SUPERVISED, *METHODS.values())

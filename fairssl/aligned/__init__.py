@@ -1,0 +1,1 @@
+"""SSL without a network: self-training and label spreading, with aligned pseudo-labels."""
