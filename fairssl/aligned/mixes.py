@@ -15,7 +15,7 @@ from fairssl.aligned.alignment import aligned, sums_by
 FOLDS = 5
 # Two hypotheses, each a list of cases that are equally likely until the labels are seen.
 DIFFERING = np.array([0, 0.1, 0.5, 0.9, 1])  # the share of the groups whose differences are true
-STRENGTHS = 4.0 ** np.arange(-1, 7)  # how many labels of each class a first estimate is worth
+STRENGTHS = 4.0 ** np.arange(4)  # how many labels of each class a first estimate is worth
 
 # Learns from the labelled rows at some positions, and gives the unlabelled rows' logits.
 Scorer = Callable[[np.ndarray], np.ndarray]

@@ -12,7 +12,7 @@ from sklearn.utils.validation import has_fit_parameter
 from fairssl.aligned.linear import LinearStudent
 
 NEGLIGIBLE = 0.05  # a class with less of a row than this is not worth a copy of the row
-CAUTION = 3  # the default student's penalty is so many times the baseline's, as guesses are noisy
+CAUTION = 4  # the default student's penalty is so many times the baseline's, as guesses are noisy
 
 
 def copy_of(estimator: Any) -> Any:
