@@ -1,4 +1,4 @@
-"""Each way into `trial`, beside the same fits in plain scikit-learn, on one thread.
+"""Each way into `trial`, beside the same fits in a plain program, on one thread.
 
 python -m benchmarks.trial   # needs AG News, and the extra `text`
 
@@ -34,28 +34,15 @@ from benchmarks.timing import seconds
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 
-def self_trained(estimator: Any, X: Any, y: np.ndarray, train: np.ndarray) -> list:
-    """A baseline, and ten rounds of self-training. scikit-learn's own takes no DataFrame."""
-    y, models = y.copy(), list[Any]()
-    for _ in range(11):
-        known, rest = train[y[train] >= 0], train[y[train] < 0]
-        models.append(model := clone(estimator).fit(_safe_indexing(X, known), y[known]))
-        if len(models) == 11 or not len(rest):
-            break
-        chances = model.predict_proba(_safe_indexing(X, rest))
-        if not (sure := chances.max(axis=1) > 0.75).any():
-            break
-        y[rest[sure]] = model.classes_[chances[sure].argmax(axis=1)]
-    return [models[0], models[-1]]
-
-
 def plain(X: Any, y: np.ndarray, estimator: Any, folds: list, method: Any, encoder: Any) -> None:
     """Do a trial's fits and predictions, and nothing else."""
     X = SentenceTransformer(encoder).encode(X) if encoder else X
     for held in folds:
         train = np.delete(np.arange(len(y)), held)
         if method is None:
-            models = self_trained(estimator, X, y, train)
+            both = fairssl.AlignedSelfTraining(estimator, align=False)
+            both.fit(_safe_indexing(X, train), y[train])
+            models = [both.baseline_, both.estimator_]
         else:
             known = train[y[train] >= 0]
             models = [

@@ -1,6 +1,7 @@
 import functools
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import hypothesis
 import matplotlib
@@ -76,6 +77,7 @@ def server(monkeypatch):
     with HTTPServer(("127.0.0.1", 0), Handler) as running:
         threading.Thread(target=running.serve_forever, args=[0.01], daemon=True).start()
         monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda _: None))  # to retry
         running.address = f"http://127.0.0.1:{running.server_port}"
         running.files, running.asked = {}, []
         yield running

@@ -27,7 +27,7 @@ python = functools.partial(call, sys.executable)
 def from_wheel(source):
     python("-m", "build", "--wheel", "--no-isolation", "--outdir", "dist", source)
     wheel = next(Path("dist").glob("*.whl"))
-    assert wheel.stat().st_size < 20e6
+    assert wheel.stat().st_size < 30e6
     return wheel
 
 

@@ -10,7 +10,8 @@ from sklearn.preprocessing import StandardScaler
 
 from fairssl.aligned.alignment import softmax
 
-PENALTIES = np.logspace(-5, 1.5, 27)  # in units of the rows' variance
+# In units of the rows' variance. A few labels cannot choose well from a wider range.
+PENALTIES = np.geomspace(0.3, 3, 7)
 MOST_TO_CHOOSE = 2000  # rows, since the choice takes time with their cube
 LOGIT_SCALE = 6  # from a regression's outputs to roughly calibrated logits
 

@@ -20,7 +20,7 @@ from fairssl.datasets.offline import (
     synthetic,
     synthetic_text,
 )
-from fairssl.datasets.sib200 import sib200
+from fairssl.datasets.sib200 import load_sib200
 from fairssl.datasets.tabular import adult, adult_table, compas, compas_table
 from fairssl.datasets.texts import from_text_file
 from fairssl.errors import InputError, unknown_name
@@ -37,7 +37,7 @@ BUILT_IN: dict[str, Callable[[], Dataset]] = {
     "synthetic-biased": partial(gaussians, biased=True),
     "synthetic-text": synthetic_text,
     **{name: partial(load_corpus, name) for name in CORPORA},
-    **{name: partial(sib200, name) for name in ("sib200", "sib200-others")},
+    **{name: partial(load_sib200, name) for name in ("sib200", "sib200-others")},
 }
 TABLES: dict[str, Callable[[], pd.DataFrame]] = {
     "adult": adult_table,

@@ -20,7 +20,7 @@ LISTED = Path(__file__).with_suffix(".csv")
 PARTS = ["train", "dev", "test"]
 
 
-def sib200(name: str) -> Dataset:
+def load_sib200(name: str) -> Dataset:
     """Read one set of languages, in the published parts. A sentence is a cluster."""
     languages = pd.read_csv(LISTED).query("set == @name").to_dict("records")
     tables = [read_language(language) for language in languages]

@@ -4,22 +4,25 @@ Each gives the probabilities of the validation part and then of the test part. O
 of `Split.labeled` are read.
 """
 
+import warnings
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 from scipy.sparse import csr_array
+from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
 from fairssl.aligned.alignment import aligned, offsets, sharpened, softmax
 from fairssl.aligned.arguments import read_prior
-from fairssl.aligned.linear import LinearStudent
+from fairssl.aligned.linear import LinearStudent, Penalty, best_penalty
 from fairssl.aligned.mixes import Scorer, mixes_of
 from fairssl.aligned.self_training import AlignedSelfTraining
 from fairssl.aligned.spreading import graph_of, nearest, spread, vote
 from fairssl.aligned.students import probabilities
 from fairssl.datasets import Dataset
 from fairssl.datasets.splits import Split
+from fairssl.experiments.classifiers import INVERSE_REGULARISATIONS
 from fairssl.experiments.fits import Fit, PlainFit
 from fairssl.experiments.presets import CONTROL, ITERATED
 from fairssl.settings import SHARPNESS, Spreading
@@ -30,6 +33,8 @@ Supervised = Callable[[np.ndarray, np.ndarray], np.ndarray]
 Answers = tuple[np.ndarray, np.ndarray | None]
 
 CONTROL_SHARPNESS = 1.25  # tuned on validation data: final answers do best if shifted gently
+FACTORS = [0.1, 0.3, 1, 3, 10, 100]  # on the penalty that leaving one label out chose
+FEW_LABELS = 2000  # up to which logistic regressions are quick enough to try as well
 KEPT_GRAPHS = 4
 _graphs: dict[tuple, csr_array] = {}
 
@@ -105,9 +110,19 @@ def aligned_control(fit: Fit, dataset: Dataset, split: Split, model: Supervised)
 def regression(
     dataset: Dataset, vectors: np.ndarray, labeled: np.ndarray, asked: np.ndarray
 ) -> np.ndarray:
-    """The student of self-training, on true labels alone."""
-    model = LinearStudent().fit(vectors[labeled], dataset.labels[labeled])
-    return probabilities(model, vectors[asked], np.arange(len(dataset.class_names)))
+    """The linear classifier of true labels alone that does best on the validation part.
+
+    That favours the baseline, since the student of self-training chooses on its own few labels.
+    """
+    inputs, labels = vectors[labeled], dataset.labels[labeled]
+    alpha, scales = best_penalty(inputs, one_hot(dataset, labels))
+    models = [LinearStudent(Penalty(alpha * factor, scales)) for factor in FACTORS]
+    if len(labeled) <= FEW_LABELS:
+        models += [LogisticRegression(C=each, max_iter=1000) for each in INVERSE_REGULARISATIONS]
+    held = vectors[dataset.validation], dataset.labels[dataset.validation]
+    with warnings.catch_warnings(action="ignore"):  # a candidate that did not converge may lose
+        best = max(models, key=lambda model: model.fit(inputs, labels).score(*held))
+    return probabilities(best, vectors[asked], np.arange(len(dataset.class_names)))
 
 
 def self_trained(fit: PlainFit, dataset: Dataset, vectors: np.ndarray, split: Split) -> Answers:

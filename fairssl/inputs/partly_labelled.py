@@ -75,7 +75,7 @@ def read_labels(frame: pd.DataFrame, sure: list) -> tuple[np.ndarray, np.ndarray
     return known, np.array(classes.tolist())[np.where(known, position, 0)]
 
 
-def read_groups(frame: pd.DataFrame, needed: np.ndarray) -> tuple[np.ndarray, list[tuple]]:
+def name_groups(frame: pd.DataFrame, needed: np.ndarray) -> tuple[np.ndarray, list[tuple]]:
     """Name each row's group, and list the groups' parts. One not `needed` may get None."""
     named = needed | (frame.notna() & (frame != "")).all(axis=1).to_numpy()
     codes, parts = encode_together(frame[named].convert_dtypes(), list(frame), "groups")

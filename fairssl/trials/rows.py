@@ -13,7 +13,7 @@ from fairssl.errors import InputError, check_names, shown
 from fairssl.inputs.arguments import as_column, as_frame, check_order
 from fairssl.inputs.columns import encode, factorize, titles_of
 from fairssl.inputs.copies import as_rows
-from fairssl.inputs.partly_labelled import read_groups, read_inputs, read_labels
+from fairssl.inputs.partly_labelled import name_groups, read_inputs, read_labels
 
 FEWEST_LABELS = 10
 
@@ -59,7 +59,7 @@ def read_rows(X: Any, y: Any, groups: Any, cluster: Any, classes: list | None = 
 
     own, titles = np.full(count, EVERYBODY, dtype=object), {}
     if groups is not None:
-        own, parts = read_groups(as_frame(groups, f"{prefix}groups", count), known)
+        own, parts = name_groups(as_frame(groups, f"{prefix}groups", count), known)
         if all(isinstance(name, str) for name in named_by):
             titles = titles_of(list(named_by), parts)
     people = np.arange(count)

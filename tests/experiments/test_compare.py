@@ -67,7 +67,7 @@ def test_a_mask_that_keeps_nothing_is_pointed_out(digits):
 
 def test_a_model_that_predicts_one_class_is_pointed_out(digits, monkeypatch):
     monkeypatch.setattr(
-        "fairssl.experiments.fitting.predict", lambda _, inputs: np.eye(10)[[3] * len(inputs)]
+        "fairssl.experiments.scoring.predict", lambda _, inputs: np.eye(10)[[3] * len(inputs)]
     )
     with pytest.warns(UserWarning, match="predicts one class"):
         brief_compare(digits)

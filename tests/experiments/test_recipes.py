@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fairssl import InputError, from_arrays, run
+from fairssl import InputError, from_arrays, load_dataset, run
 from fairssl.experiments.fits import comparisons_of, distinct_fits
 from fairssl.experiments.presets import (
     PRESETS,
@@ -130,7 +130,7 @@ def test_a_shipped_recipe_is_named_after_its_data(name):
     values = read_toml(find_recipe(name))
     data = values.get("dataset") or values["summary"]
     assert read_recipe(name)
-    assert data.partition("-")[0] == name.partition("-")[0]
+    assert data.replace("sib200", "languages").partition("-")[0] == name.partition("-")[0]
 
 
 @pytest.mark.parametrize("preset", shipped_names(PRESETS))
@@ -251,3 +251,10 @@ def test_a_part_of_a_recipe_has_the_same_models_as_the_whole():
 def test_seeds_and_parts_that_a_recipe_cannot_have(options, message):
     with pytest.raises(InputError, match=message):
         run("cifar10", **options)
+
+
+def test_the_default_scale_of_the_shipped_photographs_is_the_one_that_was_tuned_for_them():
+    recipe = make_recipe({"dataset": "any", "methods": "uda", "n_labeled": 100})
+    preset = default_preset(load_dataset("cifar100-features"))
+    laptop = recipe.model_copy(update={"scale": "laptop"})
+    assert resolve(recipe, preset) == resolve(laptop, preset) == resolve(laptop, "features")

@@ -160,3 +160,18 @@ def test_a_newer_format_is_neither_read_nor_overwritten(record, digits):
 def test_unknown_records_and_parts(arguments, message):
     with pytest.raises(InputError, match=message):
         load_record(*arguments)
+
+
+def test_only_loads_some_comparisons_and_names_a_value_that_none_has():
+    whole = load_record("digits")
+    part = load_record("digits", only={"method": "uda", "seed": [0, 2]})
+    expected = whole.query("method == 'uda' and seed != 1").reset_index(drop=True)
+    pd.testing.assert_frame_equal(part, expected)
+    for name, only, message in [
+        ("digits", {"method": "udda"}, "Did you mean 'uda'"),
+        ("digits", {"methods": "uda"}, "Did you mean 'method'"),
+        ("digits", {"seed": []}, "Unknown seed"),
+        ("adult", {"seed": 0}, "is a summary"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            load_record(name, only=only)

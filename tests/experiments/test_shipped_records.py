@@ -12,12 +12,14 @@ from fairssl.reports.terms import METHOD_NAMES
 from fairssl.training.treatments import TREATMENTS
 from tests.fact.helpers import ADULT
 from tools.book import ROOT
-from tools.records import BY_GROUP, NAMES, PAGE, accuracies, with_table
+from tools.records import BY_GROUP, NAMES, PAGE, accuracies, recipe_of, with_table
 
 PRESETS = {"cifar10": "photos", "cifar100": "photos-many-classes", "cifar100-features": "features"}
+PRESETS |= {"languages": "languages"}
 PRESETS |= {"digits": "digits", "adult": "vectors", "synthetic": "vectors"}
 PRESETS |= dict.fromkeys(["ag_news", "bios", "civilcomments", "jigsaw", "hatexplain"], "text")
 SUMMARIES = sorted(path.parent.name for path in SHIPPED.glob("*/summary.json"))
+OFFLINE = ["digits", "cifar100-features", "languages"]
 FEWEST = "n_labeled == n_labeled.min()"
 
 
@@ -65,9 +67,10 @@ def fits_read_once(monkeypatch):
 @pytest.mark.slow
 def test_a_record_holds_exactly_the_models_of_its_recipe(name, fits_read_once):
     recipe = read_recipe(name)
-    preset = "features" if recipe.encoder else PRESETS[recipe.dataset]
-    settings = resolve(recipe, preset, search=preset == "features")
-    comparisons = comparisons_of(recipe, settings)
+    preset = recipe.preset or ("features" if recipe.encoder else PRESETS[recipe.dataset])
+    settings = resolve(recipe, preset, search=preset in ("features", "languages"))
+    uneven = recipe.dataset in ("adult", "languages")  # within a group
+    comparisons = comparisons_of(recipe, settings, draw=int(uneven))
     assert read_index(SHIPPED / name)["comparisons"] == [each.entry() for each in comparisons]
     stored = {path.stem for path in (SHIPPED / name / "fits").iterdir()}
     assert stored == {fit.key for fit in distinct_fits(comparisons)}
@@ -94,7 +97,7 @@ def test_the_summaries_give_the_reference_counts():
     assert sum(map(sum, compas.values())) == 6172
 
 
-@pytest.mark.parametrize("name", ["digits", "cifar100-features", "cifar100-features-mitigation"])
+@pytest.mark.parametrize("name", [n for n in NAMES if recipe_of(n).dataset in OFFLINE])
 def test_a_record_of_built_in_data_is_of_today_s_data(name):
     dataset = load_dataset(read_recipe(name).dataset)
     assert read_index(SHIPPED / name)["fingerprint"] == dataset.fingerprint()

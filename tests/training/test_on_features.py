@@ -78,17 +78,17 @@ def test_the_control_is_the_baseline_until_it_is_treated(synthetic, tmp_path):
     assert not fairssl.load_record(tmp_path / "r", "pseudo_labels")["kept"].any()
 
 
-def test_the_control_takes_no_correction_and_no_settings(synthetic, no_training):
+def test_the_control_takes_no_correction_of_training_and_no_settings(synthetic, no_training):
     with pytest.raises(InputError, match="uses none"):
-        brief_compare(synthetic, "labels-only", treatment="align-classes")
+        brief_compare(synthetic, "labels-only", treatment="fair-pseudo-labels")
     with pytest.raises(InputError, match="Give them to `baseline`"):
         brief_compare(synthetic, "labels-only", settings={"labels-only": {"steps": 1}})
 
 
 def test_packing_keeps_the_angles_between_features(embedded, tmp_path, monkeypatch):
-    monkeypatch.setattr(features, "SHIPPED", tmp_path / "packed.npz")
-    features.pack(embedded, features.SHIPPED, dimensions=20, step=0.01)
-    unpacked = features.cifar100_features()
+    monkeypatch.setattr(features, "file_of", lambda name: tmp_path / "packed.npz")
+    features.pack(embedded, tmp_path / "packed.npz", dimensions=20, step=0.01)
+    unpacked = features.shipped_features("packed")
     before, after = (each.inputs[:100] @ each.inputs[:100].T for each in (embedded, unpacked))
     np.testing.assert_allclose(after, before, atol=0.03)
     for name in ("labels", "groups", "train", "validation", "test", "group_names"):

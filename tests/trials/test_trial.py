@@ -16,12 +16,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from sklearn.semi_supervised import LabelSpreading, SelfTrainingClassifier
+from sklearn.semi_supervised import LabelSpreading
 from sklearn.svm import LinearSVC
 
 import fairssl
 from benchmarks.coverage import draw, one_trial
-from fairssl import InputError, trial
+from fairssl import AlignedSelfTraining, InputError, trial
 from fairssl.datasets.offline import synthetic_text
 from fairssl.trials.preparing import vectoriser
 from tests.helpers import BRIEF
@@ -80,10 +80,32 @@ def test_a_pipeline_on_a_mixed_table_with_gaps():
     assert fairssl.find_harmed(table, frame).empty
 
 
-def test_the_model_is_scikit_learn_s_self_training_on_everything():
-    result, theirs = quick(), SelfTrainingClassifier(GaussianNB()).fit(X, Y)
-    assert np.allclose(result.model.predict_proba(X), theirs.predict_proba(X))
+@pytest.mark.parametrize(
+    ("options", "align", "groups"),
+    [
+        ({}, False, None),
+        ({"treatment": "align-classes"}, True, None),
+        ({"treatment": "align-groups"}, True, GROUPS),
+        ({"method": AlignedSelfTraining()}, True, GROUPS),
+        ({"estimator": AlignedSelfTraining(GaussianNB())}, True, GROUPS),
+    ],
+)
+def test_the_model_is_the_estimator_s_student_on_everything(options, align, groups):
+    result, alone = quick(**options), AlignedSelfTraining(GaussianNB(), align=align)
+    assert np.allclose(result.model.theta_, alone.fit(X, Y, groups).estimator_.theta_)
     assert np.allclose(result.baseline.theta_, GaussianNB().fit(X[KNOWN], Y[KNOWN]).theta_)
+
+
+@pytest.mark.parametrize(("groups", "scope"), [(GROUPS, "within each"), ("town", "over everybody")])
+def test_by_default_a_linear_student_aligns_within_groups_if_every_row_has_one(groups, scope):
+    result = trial(FRAME, WORDS, groups, seeds=1)
+    model = pickle.loads(pickle.dumps(result.model))
+    assert (model.predict(FRAME) == np.array(["no", "yes"])[TRUTH]).mean() > 0.75
+    assert f"aligned {scope}" in str(result) and not hasattr(model, "network")
+    assert model.classes_.tolist() == ["no", "yes"] and model.predict_proba(FRAME[:1]).shape == (
+        1,
+        2,
+    )
 
 
 @pytest.mark.parametrize(
@@ -246,6 +268,10 @@ def test_the_intervals_cover_the_gain_of_the_model_that_is_returned():
         ({"estimator": LinearSVC()}, "needs predict_proba"),
         ({"estimator": GaussianNB}, "must be a scikit-learn classifier"),
         ({"method": "mixmatch"}, "leave `estimator` out"),
+        ({"treatment": "fair-pseudo-labels"}, "leave `estimator` out"),
+        ({"treatment": "align-groups", "groups": np.where(KNOWN, GROUPS, np.nan)}, "300 have none"),
+        ({"estimator": None, "method": "label-spreading"}, "Only fairssl.compare"),
+        ({"estimator": None, "treatment": "centre-groups"}, "only fairssl.compare"),
         ({"settings": {"treshold": 0.9}}, "Did you mean 'threshold'"),
         ({"metric": "recall", "y": np.where(KNOWN, TRUTH + 1, -1)}, "pos_label="),
         ({"method": LogisticRegression()}, "took -1 for a class"),
