@@ -48,6 +48,7 @@ parts:
       - file: book/replications
       - file: book/errata
       - file: book/trial
+      - file: book/aligning
       - file: book/audit
       - file: book/statistics
       - file: book/fact

@@ -62,7 +62,7 @@ def report(name: Any, accuracy: float, taken: float) -> None:
 
 
 def peers() -> None:
-    """Tune scikit-learn's methods on validation data, and test them beside ours on the same rows."""
+    """Tune scikit-learn's methods on validation data, and test them and ours on the same rows."""
     score = partial(scored, data=fairssl.load_dataset("languages"), budget=70, shares="random")
     best = max(SELF_TRAINERS, key=lambda each: score(each, seeds=TUNING, part="validation")[0])
     for model in (best, fairssl.AlignedSelfTraining()):
@@ -108,7 +108,7 @@ def growth() -> None:
 
 
 def tasks() -> Iterator[tuple[str, Any, np.ndarray, Any]]:
-    """Each task's name, inputs, labels and groups, as a user has them. No test part is among them."""
+    """Each task's name, inputs, labels and groups, as a user has them, less any test part."""
     for name in ("adult", "compas", "synthetic-claims"):
         table = fairssl.load_table(name)
         table = table[table.pop("part") == "train"] if "part" in table else table
@@ -126,7 +126,7 @@ def tasks() -> Iterator[tuple[str, Any, np.ndarray, Any]]:
 
 
 def default() -> None:
-    """What `trial` runs when given nothing, beside its network. A third of 6,000 rows is held out."""
+    """A trial's default, beside its network. A third of up to 6,000 rows is held out."""
     for name, X, y, groups in tasks():
         cells = []
         for budget, method in product([60, 240], [None, "self-training"]):

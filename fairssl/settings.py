@@ -13,6 +13,7 @@ __all__ = [
     "Alternative",
     "Correction",
     "Iterated",
+    "Plain",
     "SemiSupervised",
     "Spreading",
     "Text",

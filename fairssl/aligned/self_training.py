@@ -38,8 +38,8 @@ class AlignedSelfTraining(ClassifierMixin, BaseEstimator):
     threshold
         Keep a guess only if the model's own probability, before any alignment, exceeds this.
     prior
-        Each class's relative size over everybody, by class. State it if the labelled rows were
-        not drawn at random, since it is otherwise estimated from them.
+        Each class's relative size over everybody, by class. Otherwise it is estimated from
+        the labels or, if every class has equally many, from the baseline's guesses.
 
     Attributes
     ----------

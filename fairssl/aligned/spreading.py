@@ -1,4 +1,4 @@
-"""Label spreading (Zhou and others, 2003), on a graph of nearest neighbours.
+"""Label spreading (Zhou and others, 2004), on a graph of nearest neighbours.
 
 Its classifier is a vote among an example's nearest neighbours. The baseline's voters are the
 labelled rows. After spreading, every row has a guess to vote with.

@@ -108,6 +108,6 @@ def on_training(rows: Rows, cross_fitted: bool, idle: bool) -> list[str]:
     if idle:
         notes.append(
             "No guess was confident enough to be kept, so the SSL model is the baseline. Lower "
-            'the threshold, as with settings={"threshold": 0.6}.'
+            "the threshold."
         )
     return notes

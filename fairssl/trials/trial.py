@@ -96,12 +96,14 @@ def trial(
         is in one group. Columns of `X` stay inputs.
     estimator
         A scikit-learn classifier or pipeline with ``predict_proba``, which is copied and
-        self-trained. Without one, fairssl prepares the inputs and trains a small network. One of
-        scikit-learn's semi-supervised estimators is taken as the `method`.
+        self-trained by `AlignedSelfTraining`. Without one, fairssl prepares the inputs for a model
+        of its own. One of scikit-learn's semi-supervised estimators is taken as the `method`.
     method
-        Without an estimator, also ``"mixmatch"``, ``"uda"``, ``"fixmatch"`` or a `Method`.
-        Or an estimator or pipeline that understands -1, such as ``LabelSpreading()``, which gets
-        `X` as it is. Its baseline is `estimator`, or else itself on the labelled rows.
+        By default ``"iterated-self-training"``, of a linear classifier if there is no estimator.
+        Without one, ``"self-training"``, ``"mixmatch"``, ``"uda"``, ``"fixmatch"`` or a `Method`
+        trains a small network. Or an estimator or pipeline that understands -1, such as
+        ``LabelSpreading()``, which gets `X` as it is. Its baseline is `estimator`, or else itself
+        on the labelled rows.
     seeds
         A count or a list. A seed draws the folds, and sets every ``random_state``.
     test
@@ -116,10 +118,13 @@ def trial(
     metric, pos_label
         As in `benefit_ratio`.
     treatment
-        Without an estimator, as in `compare`.
+        ``"none"``, ``"align-classes"``, ``"align-groups"`` or, for a network, another of
+        `compare`'s. By default an estimator or a network is not treated. The linear classifier
+        is aligned within groups if every row has one, and otherwise over everybody.
     settings
-        With an estimator, the ``threshold`` that a guess must exceed (0.75), and the most
-        ``rounds`` (10). Without one, as in `compare`.
+        ``rounds``, ``sharpness``, ``threshold`` and ``prior``, as in `AlignedSelfTraining`. For a
+        network, as in `compare`. With no method named, a treatment or a setting that only a
+        network has gets one, by ``"self-training"``.
     jobs
         How many folds to train at once, each in its own process.
     progress
@@ -139,10 +144,10 @@ def trial(
     and a flag, a column of vectors is spread out, and a column of IDs is left out. Each category
     gets a column, but rare ones that make up less than a tenth of the rows may share one. A
     column of texts becomes 100 topics, by latent semantic analysis of its runs of one to five
-    characters. These are standardized, and go to the preset ``vectors``. Texts alone, a sparse
-    matrix or an encoder's features go to the linear preset ``features``.
+    characters. For a network these are standardized, and go to the preset ``vectors``. Texts
+    alone, a sparse matrix or an encoder's features go to the linear preset ``features``.
 
-    Where its preset has alternatives, a model chooses its regularization on a quarter of its
+    Where its preset has alternatives, a network chooses its regularization on a quarter of its
     labelled rows, and then trains on them all. For a table that takes about ten seconds a fold.
     """
     seeds, jobs = read_seeds(seeds), as_count(jobs, "jobs", 1, 1000)

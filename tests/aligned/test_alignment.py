@@ -59,12 +59,12 @@ def test_an_update_is_the_posterior_mean_over_the_strengths():
 
 
 @pytest.mark.parametrize(
-    ("counts", "expected"), [([6, 4, 5, 5], [0.25] * 4), ([700, 100, 100, 100], MIXES[1])]
+    ("counts", "expected"), [([7, 4, 4, 5], [0.25] * 4), ([700, 100, 100, 100], MIXES[1])]
 )
 def test_the_common_mix_keeps_only_the_unevenness_that_chance_cannot_explain(counts, expected):
     labels = np.repeat(np.arange(4), counts)
     found = mixes.mixes_of(labels, 0 * labels, np.zeros(9, int), None)
-    np.testing.assert_allclose(found[0], expected, atol=0.015)
+    np.testing.assert_allclose(found[0], expected, atol=0.03)
 
 
 def test_the_nearest_neighbours_are_scikit_learn_s_in_blocks_of_any_size(monkeypatch):

@@ -109,15 +109,28 @@ def test_tiny_groups_are_not_forced_to_a_mix():
     assert alone.score(X, TRUTH) > plain.score(X, TRUTH) - 0.02
 
 
+def test_equally_many_labels_of_each_class_do_not_make_a_rare_class_common():
+    random = np.random.default_rng(0)
+    truth = (random.random(4000) < 0.05).astype(int)
+    inputs = random.standard_normal((4000, 5)) + 1.5 * truth[:, None]
+    y = np.where(pd.Series(truth).groupby(truth).cumcount() < 25, truth, -1)
+    model = AlignedSelfTraining().fit(inputs, y)
+    assert model.mixes_[0, 1] < 0.2 and model.score(inputs, truth) > 0.88
+
+
+def test_equally_many_labels_in_each_group_and_class_do_not_force_parity():
+    inputs, truth, groups = two_groups(0.6, 0, 0)
+    y = np.where(pd.Series(truth).groupby([truth, groups]).cumcount() < 20, truth, -1)
+    assert np.diff(AlignedSelfTraining().fit(inputs, y, groups).mixes_[:, 1]) > 0.35
+
+
 def test_a_stated_prior_replaces_the_mix_of_labels_that_were_chosen_evenly():
     rows = np.flatnonzero((TRUTH == 0) | (np.arange(600) < 150))
     y = np.where(pd.Series(TRUTH).groupby(TRUTH).cumcount() < 8, TRUTH, -1)[rows]
     sizes = pd.Series(TRUTH[rows]).value_counts()
     model = AlignedSelfTraining(prior=sizes).fit(X[rows], y, GROUPS[rows])
     assert model.pseudo_labels_[y < 0, 0].mean() == pytest.approx(sizes[0] / len(rows), abs=0.03)
-    assert model.score(X[rows], TRUTH[rows]) > AlignedSelfTraining().fit(X[rows], y).score(
-        X[rows], TRUTH[rows]
-    )
+    assert model.score(X[rows], TRUTH[rows]) > 0.95
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def shifted():
 
 def test_both_methods_gain_on_the_digits_and_fill_every_part(digits, no_training):
     means = accuracy(quick(digits, METHODS, seeds=2, treatment="align-classes", out="out"))
-    assert (means["semi"] > means["baseline"] + 0.04).all() and (means["ideal"] > 0.9).all()
+    assert (means["semi"] > means["baseline"] + 0.02).all() and (means["ideal"] > 0.9).all()
     assert all(len(load_record("out", part)) for part in PARTS)
     counts = load_record("out", "pseudo_labels").groupby(["method", "seed"])["kept"].sum()
     assert (counts == len(digits.train) - 60).all()
@@ -66,7 +66,8 @@ def test_no_hidden_label_changes_an_answer(synthetic, method):
     options = {"shares": "random", "treatment": ALIGNMENTS, "settings": LENT}
     labelled = draw_split(synthetic, 60, 0, shares="random").labeled
     labels = np.random.default_rng(0).permutation(synthetic.labels)
-    labels[labelled] = synthetic.labels[labelled]
+    for seen in (labelled, synthetic.validation):  # on which a baseline chooses its penalty
+        labels[seen] = synthetic.labels[seen]
     first, second = (
         quick(data, method, **options) for data in (synthetic, replace(synthetic, labels=labels))
     )

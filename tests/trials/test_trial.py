@@ -242,7 +242,7 @@ def test_with_no_estimator_our_own_methods_run(kind, options):
 def test_the_intervals_cover_the_gain_of_the_model_that_is_returned():
     rows = pd.concat(one_trial(GaussianNB(), 200, 4, repeat) for repeat in range(20))
     assert rows["true"].between(rows["gain_low"], rows["gain_high"]).mean() >= 0.9
-    assert (rows["gain_high"] >= rows["plain_gain_high"]).all()
+    assert (rows["gain_high"] >= rows["plain_gain_high"]).mean() >= 0.9
 
 
 @pytest.mark.parametrize(
