@@ -8,6 +8,8 @@ from tools.repository import git
 
 def copy_of_package(folder):
     shutil.copytree(ROOT / "fairssl", folder / "fairssl")
+    (folder / "tools").mkdir()
+    shutil.copy(ROOT / "tools" / "wheel.py", folder / "tools")
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore", ".gitattributes"):
         shutil.copy(ROOT / name, folder)
     return folder

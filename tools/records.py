@@ -51,7 +51,10 @@ def row(name: str) -> str:
     )
     if len(treatments) > 1:
         semi += f" (`{treatments[-1]}`)"
-    baseline, ideal = (f"{means[model].iloc[0]:.1f}" for model in ("baseline", "ideal"))
+    baseline, ideal = (  # a method without a network has its own
+        ", ".join(dict.fromkeys(map("{:.1f}".format, means[model][treatments[0]])))
+        for model in ("baseline", "ideal")
+    )
     labels = f"{total(recipe.n_labeled[0]):,}"
     return f"| `{name}` | {labels} | {len(recipe.seeds)} | {baseline} | {semi} | {ideal} |"
 

@@ -1,10 +1,15 @@
 """`load_record`: a record's parts, as tables."""
 
+import atexit
 import json
+import shutil
+import tarfile
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import Any
 
 import numpy as np
@@ -100,7 +105,7 @@ def load_record(
     if not stored:
         return from_fits(folder, index | {"comparisons": selected(index, only or {})}, part)
     if only:
-        raise InputError(f"{folder.name} is a summary, so `only` has nothing to pick.")
+        raise InputError(f"{name} is a summary, so `only` has nothing to pick.")
     if part == "provenance":
         return pd.DataFrame([{"settings": index["recipe"], **index["provenance"]}])
     return pd.DataFrame(read_arrays(folder / f"{part}.npz", stored[part], REDO))
@@ -156,13 +161,24 @@ def from_fits(folder: Path, index: dict[str, Any], part: str) -> pd.DataFrame:
 
 def find_record(name: str | Path) -> Path:
     """Return the folder of a shipped record, or the one that was given."""
-    shipped = sorted(path.parent.name for path in SHIPPED.glob("*/*.json"))
+    shipped = {path.name.removesuffix(".tar.xz"): path for path in sorted(SHIPPED.glob("[a-z]*"))}
     if name in shipped:
-        return SHIPPED / name
+        path = shipped[str(name)]
+        return path if path.is_dir() else unpacked(path)
     folder = Path(name).expanduser()
     if folder.name == name and not folder.exists():
         raise unknown_name("record", name, shipped)
     return folder
+
+
+@cache
+def unpacked(path: Path) -> Path:
+    """An installed package holds each record as an archive. Its folder lasts until Python ends."""
+    atexit.register(shutil.rmtree, folder := mkdtemp(prefix="fairssl-"), ignore_errors=True)
+    with tarfile.open(path) as archive:
+        archive.extraction_filter = lambda member, _: member  # the files are our own
+        archive.extractall(folder)
+    return Path(folder)
 
 
 def predictions(stored: Stored) -> Iterator[dict[str, Any]]:

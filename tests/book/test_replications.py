@@ -8,6 +8,7 @@ from tools.book import ROOT
 
 FEWEST, MOST = "n_labeled == n_labeled.min()", "n_labeled == n_labeled.max()"
 MIXMATCH, UDA = "method == 'mixmatch'", "method == 'uda'"
+NETWORKS = "method in ['mixmatch', 'uda'] and n_labeled == 70 and treatment == 'none'"
 ACCURACIES, RATIOS = "spread of accuracies", "spread of ratios"
 
 
@@ -100,6 +101,7 @@ FIGURES = {
     ),
     "labels": lambda: f"It changes by {more_labels(ACCURACIES)} points",
     "more_ratios": lambda: more_labels(RATIOS),
+    "languages": lambda: "Slopes of " + by_method("languages", "trend", NETWORKS),
     "adult": lambda: "Gains of " + by_method("adult-ssl", "gain"),
     "buying": buying,
     "aligned_posts": aligned_posts,

@@ -26,11 +26,14 @@ FEWEST = "n_labeled == n_labeled.min()"
 def readme_rows():
     rows = []
     for name, task in [
+        ("languages", "Languages, on features"),
         ("cifar100-features", "CIFAR-100, on features"),
         ("bios", "Biographies, on features"),
         ("cifar10-pooled", "CIFAR-10, on pixels"),
     ]:
-        table = load_record(name).query(FEWEST)
+        first = recipe_of(name).n_labeled[0]
+        only = {"method": ["mixmatch", "uda"], "n_labeled": first, "treatment": "none"}
+        table = load_record(name, only=only)
         for method, each in table.groupby("method"):
             means = each[["baseline", "semi", "ideal"]].eq(each["label"], axis=0).mean()
             slope = "{trend:.1f} ({trend_low:.1f} to {trend_high:.1f})"
@@ -42,7 +45,7 @@ def readme_rows():
 
 def against_simple_classifiers(name):
     """Validation accuracy in percent by budget, of the baseline and of its two rivals."""
-    rows = load_record(name, "validation").query("method == 'uda'")
+    rows = load_record(name, "validation").query("method == 'uda' and treatment == 'none'")
     weights = rows["n"] ** (name not in BY_GROUP)
     budgets = rows["n_labeled"]
     own = (rows["baseline"] * weights).groupby(budgets).sum() / weights.groupby(budgets).sum()
@@ -103,7 +106,7 @@ def test_a_record_of_built_in_data_is_of_today_s_data(name):
     assert read_index(SHIPPED / name)["fingerprint"] == dataset.fingerprint()
 
 
-@pytest.mark.parametrize("name", ["bios", "cifar100-features"])
+@pytest.mark.parametrize("name", ["bios", "cifar100-features", "languages"])
 def test_where_ssl_gains_on_features_no_simple_classifier_beats_the_baseline(name):
     assert (against_simple_classifiers(name).idxmax(axis=1) == "baseline").all()
 
@@ -192,3 +195,17 @@ def gains_on_bios():
 def test_the_readme_has_the_figure_of_a_loss(gains_on_bios, treatment, group, words):
     loss = -100 * gains_on_bios[treatment, group]
     assert words.format(round(loss)) in (ROOT / "README.md").read_text("utf-8")
+
+
+@pytest.mark.slow
+def test_the_readme_s_opening_quotes_the_languages():
+    only = {"method": "iterated-self-training", "n_labeled": 70}
+    rows = benefit_ratio(load_record("languages", only=only), by="treatment").by_group
+    (poor, rich), (lifted, richer) = (
+        [round(100 * gains.mean()) for gains in (ordered[:10], ordered[-10:])]
+        for name in ("align-classes", "align-groups")
+        for ordered in [rows.loc[name].sort_values("baseline")["gain"]]
+    )
+    text = (ROOT / "README.md").read_text("utf-8")
+    assert f"languages {rich} points, and takes {-poor} from" in text
+    assert f"they gain {richer} and {lifted}." in text
