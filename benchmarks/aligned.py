@@ -102,7 +102,9 @@ def growth() -> None:
         steps = [
             cost(partial(fairssl.AlignedSelfTraining().fit, X, y, data.groups[rows]), 3),
             cost(lambda X=X, graphs=graphs: graphs.append(graph_of(X, 10, 3)), 0),
-            cost(partial(spread, graphs[0], np.float32(y[:, None] == np.arange(7)), 0.95, 30), 3),
+            cost(
+                partial(spread, graphs[0], (y[:, None] == np.arange(7)).astype("f4"), 0.95, 30), 3
+            ),
         ]
         print(f"| {size:,} | {' | '.join(steps)} |", flush=True)
 

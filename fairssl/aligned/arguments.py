@@ -62,7 +62,9 @@ def read_prior(prior: Any, classes: list) -> np.ndarray | None:
         return None
     if not isinstance(prior, Mapping) and not hasattr(prior, "to_dict"):
         raise InputError(f"`prior` is a dictionary from class to size, not {described(prior)}.")
-    sizes, names = {str(key): size for key, size in prior.items()}, list(map(str, classes))
+    names = list(map(str, classes))
+    name_of = dict(zip(classes, names, strict=True))  # so that 1.0 is the class 1
+    sizes = {name_of.get(key, str(key)): size for key, size in prior.items()}
     if missing := [name for name in names if name not in sizes]:
         check_names("class", sizes, names)
         raise InputError(f"The prior must name every class, but {missing[0]!r} has no share.")

@@ -10,7 +10,9 @@ from sklearn.utils import _safe_indexing
 from fairssl.aligned.alignment import aligned, sharpened, softmax
 from fairssl.aligned.arguments import fitted_inputs, read_arguments, read_prior, tags_of
 from fairssl.aligned.mixes import mixes_of
-from fairssl.aligned.students import copy_of, learn_from_guesses, probabilities
+from fairssl.aligned.students import copy_of, probabilities, teacher_of
+from fairssl.inputs.arguments import as_column
+from fairssl.inputs.partly_labelled import read_labels
 from fairssl.settings import ROUNDS, SHARPNESS
 
 WORTH = 500  # all the guesses together weigh as much as so many labels, at most
@@ -39,7 +41,7 @@ class AlignedSelfTraining(ClassifierMixin, BaseEstimator):
         Keep a guess only if the model's own probability, before any alignment, exceeds this.
     prior
         Each class's relative size over everybody, by class. Otherwise it is estimated from
-        the labels or, if every class has equally many, from the baseline's guesses.
+        the labels or, if they are plainly no random sample, from the baseline's guesses.
 
     Attributes
     ----------
@@ -47,7 +49,7 @@ class AlignedSelfTraining(ClassifierMixin, BaseEstimator):
         The model that saw only the labels, and the last student. If no guess was kept, they are
         one object.
     classes_, groups_, mixes_
-        The classes, the groups, and the share that each was aligned to, (groups, classes).
+        The classes, the groups, and any shares that they were aligned to, (groups, classes).
     pseudo_labels_
         What the last student was taught, (rows, classes). A guess that was not kept is all zero.
     """
@@ -77,31 +79,31 @@ class AlignedSelfTraining(ClassifierMixin, BaseEstimator):
         """The same on checked rows: a mask of the labelled, their labels, and numbered groups."""
         classes, labels = np.unique(labels, return_inverse=True)
         self.classes_, labelled, pool = classes, np.flatnonzero(known), np.flatnonzero(~known)
-        given, unlabelled = _safe_indexing(X, labelled), _safe_indexing(X, pool)
+        given = _safe_indexing(X, labelled)
         model = self.baseline_ = copy_of(self.estimator).fit(given, classes[labels])
-
-        def guess(model: Any) -> np.ndarray:
-            return probabilities(model, unlabelled, classes)
 
         def logits_from(some: np.ndarray) -> np.ndarray:
             fewer = copy_of(self.baseline_).fit(_safe_indexing(given, some), classes[labels[some]])
-            return sharpened(guess(fewer), self.sharpness)
+            logits = sharpened(probabilities(fewer, X, classes), self.sharpness)
+            return logits[np.concatenate([pool, labelled])]
 
         prior = read_prior(self.prior, classes.tolist())
-        self.mixes_ = mixes_of(labels, groups[labelled], groups[pool], logits_from, prior)
+        if self.align:
+            self.mixes_ = mixes_of(labels, groups[labelled], groups[pool], logits_from, prior)
         self.pseudo_labels_ = targets = np.zeros((len(known), len(classes)))
         targets[labelled, labels] = 1
-        weights = np.where(known, 1, WORTH / max(len(pool), WORTH))
+        weights, teach = np.ones(len(known)), teacher_of(model, X, classes)
 
         for _ in range(self.rounds if len(pool) else 0):
-            guesses = guess(model)
-            kept = (guesses > self.threshold).any(axis=1, keepdims=True)
+            guesses = probabilities(model, X, classes)[pool]
+            kept = (guesses > self.threshold).sum(axis=1, keepdims=True) > 0
             if not kept.any():
                 break
             logits = sharpened(guesses, self.sharpness)
             guesses = aligned(logits, groups[pool], self.mixes_) if self.align else softmax(logits)
             targets[pool] = kept * guesses
-            model = learn_from_guesses(copy_of(model), X, classes, targets, weights)
+            weights[pool] = kept[:, 0] * min(WORTH / len(pool), 1)
+            model = teach(targets, weights)
         self.estimator_ = model
         return self
 
@@ -114,6 +116,14 @@ class AlignedSelfTraining(ClassifierMixin, BaseEstimator):
         """The class of each row."""
         X = fitted_inputs(self, X)
         return self.estimator_.predict(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy on the rows that have a label."""
+        answers = self.predict(X)
+        known, labels = read_labels(as_column(y, "y", len(answers)), self.classes_.tolist())
+        known &= np.isin(labels, self.classes_) | (labels != -1)  # a fold may hold a single class
+        weights = known * (1 if sample_weight is None else np.asarray(sample_weight))
+        return float(np.average(answers == labels, weights=weights))
 
     def __sklearn_tags__(self) -> Any:
         return tags_of(super().__sklearn_tags__(), self.estimator)

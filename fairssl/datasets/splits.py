@@ -42,7 +42,8 @@ def draw_split(
     queue, so a larger budget only adds to a smaller one. The unlabelled set
     comes next: all the rest, unless `n_unlabeled` limits it. A group that is too
     small for its share of a total gives what it has, and the others make it up.
-    Under random shares everybody stands in one queue, whatever their group and class.
+    Under random shares everybody stands in one queue, whatever their group and class. Shares by
+    name say only who is labelled, and the unlabelled set then follows the groups' sizes.
     """
     random = stream(seed, "split")
     if shares == "random":
@@ -54,17 +55,20 @@ def draw_split(
     turns = random.permutation(len(queues))  # who gets the remainder of an uneven total
     sizes = np.array([len(rows) for rows in queues])
 
-    def counts_of(budget: Budget, left: np.ndarray) -> np.ndarray:
+    def counts_of(budget: Budget, left: np.ndarray, shares: Shares) -> np.ndarray:
         if shares != "random" or isinstance(budget, Mapping) or budget > left.sum():
             return group_counts(dataset, budget, turns, left, group_weights(dataset, shares))
         taken = [rows[: size - rest] for rows, size, rest in zip(queues, sizes, left, strict=True)]
         return dataset.count_by_group(line[~np.isin(line, np.concatenate(taken))][:budget])
 
-    labeled = counts_of(n_labeled, sizes)
+    labeled = counts_of(n_labeled, sizes, shares)
     refuse_excess(dataset, labeled, sizes, f"{total(n_labeled):,} labels need", "training examples")
     unlabeled = sizes - labeled
     if n_unlabeled is not None:
-        left, unlabeled = unlabeled, counts_of(n_unlabeled, unlabeled)
+        left = unlabeled
+        unlabeled = counts_of(
+            n_unlabeled, left, "natural" if isinstance(shares, Mapping) else shares
+        )
         need = f"{total(n_unlabeled):,} unlabelled examples need"
         refuse_excess(dataset, unlabeled, left, need, "left after the labelled ones")
 

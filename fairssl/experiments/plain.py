@@ -97,7 +97,9 @@ def aligned_control(fit: Fit, dataset: Dataset, split: Split, model: Supervised)
     def logits_of(asked: np.ndarray, some: np.ndarray | slice) -> np.ndarray:
         return sharpened(model(labeled[some], asked)[:, classes], SHARPNESS, pool)
 
-    mixes = target_mixes(fit, dataset, split, partial(logits_of, unlabeled))
+    mixes = target_mixes(
+        fit, dataset, split, partial(logits_of, np.concatenate([unlabeled, labeled]))
+    )
     logits = logits_of(np.concatenate([unlabeled, held_out(dataset)]), slice(None))
     logits *= CONTROL_SHARPNESS / SHARPNESS
     # A group that was not in the pool is not shifted.
@@ -180,9 +182,11 @@ def spread_out(fit: PlainFit, dataset: Dataset, vectors: np.ndarray, split: Spli
 
     def logits_from(some: np.ndarray) -> np.ndarray:
         guesses = spread(graph, seeded(some), settings.reach, settings.hops)
-        return sharpened(guesses[pool], settings.sharpness)
+        return sharpened(
+            guesses[np.concatenate([pool, labelled])], settings.sharpness, slice(len(pool))
+        )
 
-    targets, logits = seeded(every := np.arange(len(labels))), logits_from(every)
+    targets, logits = seeded(every := np.arange(len(labels))), logits_from(every)[: len(pool)]
     if fit.treatment.rule:
         mixes = target_mixes(fit, dataset, split, logits_from)
         targets[pool] = aligned(logits, groups_of(fit, dataset)[split.unlabeled], mixes)

@@ -63,7 +63,8 @@ def test_an_update_is_the_posterior_mean_over_the_strengths():
 )
 def test_the_common_mix_keeps_only_the_unevenness_that_chance_cannot_explain(counts, expected):
     labels = np.repeat(np.arange(4), counts)
-    found = mixes.mixes_of(labels, 0 * labels, np.zeros(9, int), None)
+    everybody = np.zeros(len(labels), int)  # and the unlabelled rows are just like them
+    found = mixes.mixes_of(labels, everybody, everybody, lambda _: 9 * np.eye(4)[[*labels] * 2])
     np.testing.assert_allclose(found[0], expected, atol=0.03)
 
 

@@ -10,9 +10,11 @@ import pytest
 from scipy import sparse
 from sklearn import config_context
 from sklearn.compose import make_column_transformer
+from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
@@ -21,6 +23,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fairssl
 from fairssl import AlignedSelfTraining, InputError
+from fairssl.aligned.linear import ridge
 from fairssl.aligned.students import learn_from_guesses
 from fairssl.datasets.offline import synthetic_text
 
@@ -122,6 +125,58 @@ def test_equally_many_labels_in_each_group_and_class_do_not_force_parity():
     inputs, truth, groups = two_groups(0.6, 0, 0)
     y = np.where(pd.Series(truth).groupby([truth, groups]).cumcount() < 20, truth, -1)
     assert np.diff(AlignedSelfTraining().fit(inputs, y, groups).mixes_[:, 1]) > 0.35
+
+
+@pytest.mark.parametrize("found", [28, 20, 12, 60])
+def test_labels_from_a_search_for_a_rare_class_seldom_make_it_common(found):
+    gains = []
+    for seed in range(8):
+        rare = {"weights": [0.95], "flip_y": 0, "n_clusters_per_class": 1, "random_state": seed}
+        inputs, truth = make_classification(3000, **rare)
+        places = pd.Series(truth).groupby(truth).cumcount()
+        model = AlignedSelfTraining().fit(
+            inputs, np.where(places < np.where(truth, found, 30), truth, -1)
+        )
+        gains.append(model.score(inputs, truth) - model.baseline_.score(inputs, truth))
+    assert np.sum(np.less(gains, -0.05)) <= (found == 12)  # so few can pass for a random sample
+
+
+def test_the_default_student_predicts_a_rare_class_that_is_plain_to_see():
+    random = np.random.default_rng(0)
+    truth = (random.random(4000) < 0.03).astype(int)
+    inputs = random.standard_normal((4000, 10)) + 4 * np.eye(10)[0] * truth[:, None]
+    model = AlignedSelfTraining().fit(inputs, few_labels(truth, 200, 0))
+    for each in (model, model.baseline_):
+        assert each.predict(inputs)[truth == 1].mean() > 0.6 and each.score(inputs, truth) > 0.98
+
+
+@pytest.mark.parametrize("shape", [(600, 6), (40, 90)])
+def test_the_default_student_s_regression_is_scikit_learn_s(shape):
+    random = np.random.default_rng(0)
+    inputs, weights = 50 + random.standard_normal(shape), random.random(shape[0])
+    targets = random.dirichlet([1, 1, 1], shape[0])
+    theirs = Ridge(2.0).fit(inputs, targets, weights)
+    slopes, intercepts = ridge(inputs, weights, 2.0)(targets)
+    assert np.allclose(slopes, theirs.coef_) and np.allclose(intercepts, theirs.intercept_)
+
+
+@pytest.mark.parametrize("y", [Y, pd.Series(NAMES[TRUTH]).where(Y >= 0)])
+def test_a_score_skips_the_rows_without_a_label(y):
+    scores = cross_val_score(AlignedSelfTraining(), X, y, cv=KFold(3, shuffle=True, random_state=0))
+    assert scores.mean() > 0.85
+
+
+def test_a_search_can_hand_the_groups_to_the_estimator():
+    with config_context(enable_metadata_routing=True):
+        model = AlignedSelfTraining().set_fit_request(groups=True)
+        search = GridSearchCV(model, {"rounds": [1, 2]}, cv=3).fit(X, Y, groups=GROUPS)
+    assert search.best_score_ > 0.85 and len(search.best_estimator_.mixes_) == 2
+
+
+def test_a_prior_may_name_whole_classes_as_floats():
+    y = pd.Series(TRUTH).where(Y >= 0)
+    model = AlignedSelfTraining(prior=y.value_counts()).fit(X, y)
+    np.testing.assert_allclose(model.mixes_[0], np.bincount(TRUTH[:30]) / 30)
 
 
 def test_a_stated_prior_replaces_the_mix_of_labels_that_were_chosen_evenly():

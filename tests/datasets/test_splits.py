@@ -108,3 +108,9 @@ def test_shares_by_name_give_the_others_nothing(synthetic, shares, message):
 
 def test_only_a_data_set_with_uneven_classes_in_a_group_has_new_keys(languages, synthetic, digits):
     assert [draw_version(each) for each in (languages, synthetic, digits)] == [1, 0, 0]
+
+
+def test_shares_by_name_leave_the_unlabelled_set_to_everybody(synthetic):
+    labeled, unlabeled = draw_split(synthetic, 20, 0, 300, {"easy": 1})
+    assert synthetic.count_by_group(labeled).tolist() == [20, 0, 0]
+    assert synthetic.count_by_group(unlabeled).tolist() == [100] * 3

@@ -19,13 +19,13 @@ SETTINGS = ["seed", "method", "n_labeled", "treatment"]
 @pytest.mark.xdist_group("readme")
 def test_the_readme_s_example_shows_the_remedy():
     table = table_from(examples_in(README, "python")[0])
-    gains = benefit_ratio(table, by="treatment").overall["gain"]
+    gains = fairssl.benefit_ratio(table, by="treatment").overall["gain"]
     assert gains["align-groups"] > max(gains["align-classes"], 0) + 0.04
 
 
 @pytest.mark.slow
 def test_on_digits_the_ideal_model_is_good_and_mixmatch_beats_its_baseline():
-    table = compare("digits", method="mixmatch", n_labeled=30, seeds=2)
+    table = fairssl.compare("digits", method="mixmatch", n_labeled=30, seeds=2)
     accuracy = table[["baseline", "semi", "ideal"]].eq(table["label"], axis=0).mean()
     assert list(table) == COLUMNS + SETTINGS
     assert accuracy["ideal"] > 0.93

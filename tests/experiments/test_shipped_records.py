@@ -202,7 +202,7 @@ def test_the_readme_s_opening_quotes_the_languages():
     only = {"method": "iterated-self-training", "n_labeled": 70}
     rows = benefit_ratio(load_record("languages", only=only), by="treatment").by_group
     (poor, rich), (lifted, richer) = (
-        [round(100 * gains.mean()) for gains in (ordered[:10], ordered[-10:])]
+        [round(100 * gains.mean(), 1) for gains in (ordered[:10], ordered[-10:])]
         for name in ("align-classes", "align-groups")
         for ordered in [rows.loc[name].sort_values("baseline")["gain"]]
     )
