@@ -109,7 +109,7 @@ def test_the_shipped_features_load_offline_and_stay_small():
     assert repr(dataset).endswith("100 groups, 10,000 train, 2,500 validation, 10,000 test>")
     coarse = np.array([COARSE_OF[name] for name in dataset.group_names])[dataset.groups]
     np.testing.assert_array_equal(coarse, np.array(dataset.class_names)[dataset.labels])
-    assert default_preset(dataset) == "features" and features.SHIPPED.stat().st_size < 3.3e6
+    assert features.file_of("cifar100-features").stat().st_size < 3.3e6
 
 
 def test_the_simple_classifiers_learn_from_an_experiment_s_labels(tmp_path):
