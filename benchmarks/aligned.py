@@ -1,6 +1,6 @@
 """The methods without a network: beside scikit-learn's, at ten times the rows, and in a trial.
 
-python -m benchmarks.aligned peers     # ten minutes
+python -m benchmarks.aligned peers     # a quarter of an hour
 python -m benchmarks.aligned growth    # three minutes
 python -m benchmarks.aligned default   # ten minutes; needs the data sets, and the extra `text`
 
@@ -38,8 +38,11 @@ SELF_TRAINERS = [
 ]
 SPREADERS = [
     LabelSpreading("knn", n_neighbors=count, alpha=alpha)
-    for count, alpha in product([7, 15, 30, 60], [0.2, 0.8, 0.95])
-] + [LabelSpreading(gamma=gamma, alpha=alpha) for gamma, alpha in product([7, 12, 20], [0.8, 0.95])]
+    for count, alpha in product([7, 15, 30, 60], [0.05, 0.2, 0.8, 0.95])
+] + [
+    LabelSpreading(gamma=gamma, alpha=alpha)
+    for gamma, alpha in product([7, 12, 20], [0.5, 0.8, 0.95])
+]
 
 
 def scored(

@@ -1,7 +1,7 @@
 """How often the 95% interval of a gain covers the truth: for each metric, and in a trial.
 
 python -m benchmarks.coverage metrics   # one minute
-python -m benchmarks.coverage trial     # a quarter of an hour on two cores
+python -m benchmarks.coverage trial     # five minutes
 """
 
 import sys

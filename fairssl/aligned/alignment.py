@@ -55,8 +55,9 @@ def offsets(logits: np.ndarray, groups: np.ndarray, mixes: np.ndarray) -> np.nda
     cells = guesses.ravel(), columns.ravel(), classes * np.arange(rows + 1)
     table = csr_array(cells, shape=(rows, mixes.size))
     wanted, factors = (mixes * sizes).ravel() + TINY, np.ones(mixes.size)
+    turned = table.T
     for _ in range(STEPS):
-        factors = wanted / (table.T @ (1 / (table @ factors)) + TINY)
+        factors = wanted / (turned @ (1 / (table @ factors)) + TINY)
     return start + np.log(factors).reshape(mixes.shape)
 
 

@@ -81,11 +81,14 @@ class AlignedSelfTraining(ClassifierMixin, BaseEstimator):
         self.classes_, labelled, pool = classes, np.flatnonzero(known), np.flatnonzero(~known)
         given = _safe_indexing(X, labelled)
         model = self.baseline_ = copy_of(self.estimator).fit(given, classes[labels])
+        first = probabilities(model, X, classes)
 
         def logits_from(some: np.ndarray) -> np.ndarray:
-            fewer = copy_of(self.baseline_).fit(_safe_indexing(given, some), classes[labels[some]])
-            logits = sharpened(probabilities(fewer, X, classes), self.sharpness)
-            return logits[np.concatenate([pool, labelled])]
+            guesses = first
+            if len(some) < len(labels):
+                fewer = copy_of(model).fit(_safe_indexing(given, some), classes[labels[some]])
+                guesses = probabilities(fewer, X, classes)
+            return sharpened(guesses, self.sharpness)[np.concatenate([pool, labelled])]
 
         prior = read_prior(self.prior, classes.tolist())
         if self.align:
@@ -95,7 +98,7 @@ class AlignedSelfTraining(ClassifierMixin, BaseEstimator):
         weights, teach = np.ones(len(known)), teacher_of(model, X, classes)
 
         for _ in range(self.rounds if len(pool) else 0):
-            guesses = probabilities(model, X, classes)[pool]
+            guesses = (first if model is self.baseline_ else probabilities(model, X, classes))[pool]
             kept = (guesses > self.threshold).sum(axis=1, keepdims=True) > 0
             if not kept.any():
                 break

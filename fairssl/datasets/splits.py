@@ -162,11 +162,9 @@ def shortfalls(
     `taken` holds `rows`, and any that were drawn before them.
     """
     weights, counts = group_weights(dataset, shares), dataset.count_by_group(rows)
-    due = (
-        0
-        if isinstance(budget, Mapping) or shares == "random"
-        else budget * weights // weights.sum()
-    )
+    if isinstance(budget, Mapping) or shares == "random":  # nobody is due a share
+        return {}
+    due = budget * weights // weights.sum()
     ran_out = dataset.count_by_group(taken) == dataset.count_by_group(dataset.train)
     short = np.flatnonzero(ran_out & (counts < due))
     return {dataset.group_names[group]: int(counts[group]) for group in short}

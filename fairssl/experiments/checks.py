@@ -139,9 +139,8 @@ def check_numbers(fit: Fit, dataset: Dataset) -> None:
 def cautions(fit: Fit, dataset: Dataset) -> list[str]:
     """Refuse a budget that cannot be met, and list what may mislead in one that can."""
     split = draw_split(dataset, fit.n_labeled, fit.seed, fit.n_unlabeled, fit.shares)
-    if not np.ptp(dataset.labels[split.labeled]) and (
-        isinstance(fit, PlainFit) or fit.role == CONTROL
-    ):
+    needs_two = isinstance(fit, PlainFit) or (fit.role == CONTROL and not fit.is_supervised)
+    if needs_two and not np.ptp(dataset.labels[split.labeled]):
         raise InputError(
             f"The {len(split.labeled):,} labels of seed {fit.seed} all have one class, from which "
             f"{fit.role} cannot learn. Raise n_labeled."

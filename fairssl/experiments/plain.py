@@ -1,7 +1,7 @@
 """The methods without a network, and the aligned control, on the rows of a data set.
 
-Each gives the probabilities of the validation part and then of the test part. Only the labels
-of `Split.labeled` are read.
+Each gives the probabilities of the validation part and then of the test part. None reads the
+label of an unlabelled row.
 """
 
 import warnings
@@ -35,7 +35,7 @@ Answers = tuple[np.ndarray, np.ndarray | None]
 CONTROL_SHARPNESS = 1.25  # tuned on validation data: final answers do best if shifted gently
 FACTORS = [0.1, 0.3, 1, 3, 10, 100]  # on the penalty that leaving one label out chose
 FEW_LABELS = 2000  # up to which logistic regressions are quick enough to try as well
-KEPT_GRAPHS = 4
+KEPT_GRAPHS = 4  # the graph, the voters of the whole training set, and two baselines'
 _graphs: dict[tuple, csr_array] = {}
 
 

@@ -22,7 +22,7 @@ from fairssl.trials.rows import Rows, check_all_grouped, codes_of
 
 SETTINGS = ["rounds", "sharpness", "threshold", "prior"]
 TREATMENTS = ["none", "align-classes", "align-groups"]
-SEMI_SUPERVISED = LabelPropagation, LabelSpreading, SelfTrainingClassifier
+SEMI_SUPERVISED = AlignedSelfTraining, LabelPropagation, LabelSpreading, SelfTrainingClassifier
 
 
 @dataclass(frozen=True)
@@ -51,8 +51,8 @@ class SelfTrainer:
             model = AlignedSelfTraining(given, align=given is None)
         check_parameters(model)
         if treatment is None:
-            by_group = len(set(rows.groups)) > 1 and not pd.isna(rows.groups).any()
-            treatment = TREATMENTS[model.align and 1 + by_group]
+            grouped = len(set(rows.groups)) > 1 and not pd.isna(rows.groups).any()
+            treatment = ("align-groups" if grouped else "align-classes") if model.align else "none"
         if treatment not in TREATMENTS:
             raise InputError(
                 f"Self-training without a network takes the treatments {', '.join(TREATMENTS)}. "
@@ -155,7 +155,7 @@ class Renamed:
 
 
 def is_semi_supervised(estimator: Any) -> bool:
-    """Whether an estimator, or any step of it, is one of scikit-learn's own SSL methods."""
+    """Whether an estimator, or any step of it, is known to be an SSL method."""
     if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
         return False
     parts = [estimator, *estimator.get_params().values()]

@@ -224,9 +224,9 @@ def trainer_of(
             f"An estimator can only be self-trained. For {shown(getattr(method, 'name', method))}, "
             "leave `estimator` out, and fairssl trains a model of its own."
         )
-    if is_semi_supervised(estimator):
-        return SemiTrainer.of(None, estimator, treatment, settings)
     student = estimator.estimator if isinstance(estimator, AlignedSelfTraining) else estimator
+    if is_semi_supervised(student):
+        return SemiTrainer.of(None, estimator, treatment, settings)
     if student is not None:
         return SelfTrainer.of(rows, estimator, None, treatment, settings)
 

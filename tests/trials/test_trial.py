@@ -195,6 +195,12 @@ def test_an_estimator_that_understands_minus_one_is_a_method(y):
         assert result.overall["semi"] > 0.7 and "Note: The baseline is" in str(result)
 
 
+def test_a_pipeline_that_ends_in_the_self_trainer_is_not_self_trained_again():
+    pipeline = make_pipeline(StandardScaler(), AlignedSelfTraining())
+    found = quick(estimator=pipeline, seeds=1).model.predict_proba(X)
+    np.testing.assert_allclose(found, pipeline.fit(X, Y).predict_proba(X))
+
+
 def test_it_says_when_no_guess_was_kept():
     assert "No guess was confident enough" in str(quick(settings={"threshold": 1}))
 
