@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from fairssl.aligned.arguments import read_prior
 from fairssl.aligned.spreading import MOST_ROWS
 from fairssl.datasets import Dataset
 from fairssl.datasets.dataset import implies_labels
@@ -211,10 +212,9 @@ def check_groups_and_prior(fit: Fit, dataset: Dataset) -> None:
                 f"{name} takes each cluster's own prior from the baseline, so it would ignore "
                 "`correction.prior`. Leave that out."
             )
-        classes = [str(each) for each in dataset.class_names]
-        check_names("class", prior, classes)
-        if treatment.rule and (missing := [each for each in classes if each not in prior]):
-            raise InputError(f"The prior must name every class, but {missing[0]!r} has no share.")
+        check_names("class", prior, [str(each) for each in dataset.class_names])
+        if treatment.rule:
+            read_prior(prior, dataset.class_names)
 
 
 def balancing_cautions(

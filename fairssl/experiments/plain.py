@@ -186,9 +186,15 @@ def spread_out(fit: PlainFit, dataset: Dataset, vectors: np.ndarray, split: Spli
             guesses[np.concatenate([pool, labelled])], settings.sharpness, slice(len(pool))
         )
 
-    targets, logits = seeded(every := np.arange(len(labels))), logits_from(every)[: len(pool)]
+    every = np.arange(len(labels))
+    targets, first = seeded(every), logits_from(every)
+    logits = first[: len(pool)]
+
+    def scorer(some: np.ndarray) -> np.ndarray:
+        return first if len(some) == len(every) else logits_from(some)
+
     if fit.treatment.rule:
-        mixes = target_mixes(fit, dataset, split, logits_from)
+        mixes = target_mixes(fit, dataset, split, scorer)
         targets[pool] = aligned(logits, groups_of(fit, dataset)[split.unlabeled], mixes)
     else:
         targets[pool] = softmax(logits)

@@ -18,11 +18,12 @@ import pandas as pd
 from fairssl.datasets.dataset import implies_labels
 from fairssl.errors import InputError, check_names, unknown_name
 from fairssl.experiments.records import REDO, fit_path, read_examples, read_fit, read_index
+from fairssl.inputs.columns import SETTING_COLUMNS
 from fairssl.inputs.roles import CLUSTER, as_list
 from fairssl.storage import read_arrays
 
 SHIPPED = Path(__file__).parents[1] / "records"
-SETTINGS = ["seed", "method", "n_labeled", "treatment"]
+SETTINGS = ["seed", *SETTING_COLUMNS]
 
 Arrays = dict[str, np.ndarray]
 
