@@ -6,7 +6,7 @@ override KEY := $(value KEY)
 override SUBMISSIONS := $(value SUBMISSIONS)
 export KEY SUBMISSIONS
 
-.PHONY: book course homework grade publish test quick gpu-check lab
+.PHONY: book course homework grade written publish test quick gpu-check lab
 
 book: .venv/installed
 	$(VENV_PYTHON) -m tools.book
@@ -19,6 +19,9 @@ homework: .venv/installed
 
 grade: .venv/installed
 	$(VENV_PYTHON) -m tools.grade
+
+written: .venv/installed
+	$(VENV_PYTHON) -m tools.written
 
 publish: .venv/installed
 	$(VENV_PYTHON) -m tools.publish

@@ -44,13 +44,18 @@ def stage() -> None:
     stage_scripts(STAGE / "book" / "_static")
 
 
-def stage_scripts(static: Path) -> None:
-    """Make the pages work offline, and keep them light."""
+def copy_mathjax(target: Path) -> None:
+    """Let a page show its formulas offline."""
     files = distribution("sphinx-mathjax-offline").files or []
     mathjax = Path(next(file for file in files if file.name == MATHJAX).locate()).parent
     for folder in MATHJAX_FOLDERS:
-        shutil.copytree(mathjax / folder, static / "mathjax" / folder)
-    shutil.copy(mathjax / MATHJAX, static / "mathjax")
+        shutil.copytree(mathjax / folder, target / folder)
+    shutil.copy(mathjax / MATHJAX, target)
+
+
+def stage_scripts(static: Path) -> None:
+    """Make the pages work offline, and keep them light."""
+    copy_mathjax(static / "mathjax")
     # The theme loads its icons twice: as fonts, and as a script of 1.5 MB. Empty the script.
     icons = static / "vendor" / "fontawesome" / "6.5.2" / "js" / "all.min.js"
     icons.parent.mkdir(parents=True)

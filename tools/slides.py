@@ -4,7 +4,6 @@ The book's page for contributors describes how a deck is written.
 """
 
 import re
-import shutil
 from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
@@ -90,9 +89,9 @@ def make_slides(folder: Path, stage: Path = book.STAGE) -> None:
     for name in REVEAL:
         installed = files("sphinx_revealjs").joinpath("_static/revealjs", name)
         (folder / "reveal" / Path(name).name).write_bytes(installed.read_bytes())
-    shutil.copytree(stage / "book" / "_static" / "mathjax", folder / "mathjax")
+    book.copy_mathjax(folder / "mathjax")
     for name in ("deck.css", "deck.js"):
-        shutil.copy(templates.FOLDER / name, folder)
+        templates.copy(name, folder)
 
     cells = quotations.named_cells(stage / "notebooks")
     decks = {path.stem: read_deck(path) for path in DECKS}

@@ -1,7 +1,5 @@
 """Marking a class, whose members have each done something unwise."""
 
-import csv
-import json
 import shutil
 from importlib.util import find_spec
 
@@ -9,10 +7,12 @@ import nbformat
 import psutil
 import pytest
 from bs4 import BeautifulSoup
-from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 
-from tools import grade, marking, scheme, submissions
-from tools.submissions import Cell
+from tests.course.handing_in import gradebook, handed_in
+from tools import grade, scheme
+from tools.marking import results, running
+from tools.marking.submissions import Submission
+from tools.repository import ROOT, of_type
 
 FORMULA = '=HYPERLINK("x")&"Zoë"'
 SCRIPT = "<script>alert(1)</script> $a$ **b**"
@@ -30,7 +30,8 @@ MISSING = "google.colab" if find_spec("google") else "google"  # which protobuf 
 NO_COLAB = f"ModuleNotFoundError: No module named '{MISSING}'"
 EDITS_TESTS = """\
 import pathlib
-for test in pathlib.Path("tests").glob("q*.py"):
+assert len(tests := list(_folder.glob("tests/q*.py"))) == 5
+for test in tests:
     test.write_text(test.read_text().replace("    check_", "    return\\n    check_"))
     assert grader.check(test.stem).passed_all
 pathlib.Path({edited!r}).touch()"""
@@ -39,23 +40,6 @@ import os, pathlib, subprocess, sys
 child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
 pathlib.Path({pid!r}).write_text(str(child.pid))
 os._exit(1)"""
-
-
-def handed_in(variant, path, name="", solved=True, code="", change=lambda source: source):
-    part = "instructor/4-fact-solutions.ipynb" if solved else "student/4-fact.ipynb"
-    notebook = nbformat.read(variant / part, 4)
-    notebook.metadata.kernelspec.name = "my-own-environment"
-    for cell in notebook.cells:
-        cell.source = change(cell.source.replace(scheme.NO_NAME, name))
-    notebook.cells.insert(-5, new_code_cell(code))
-    path.parent.mkdir(parents=True, exist_ok=True)
-    nbformat.write(notebook, path)
-    return path
-
-
-def gradebook(out):
-    with (out / "grades.csv").open(encoding="utf-8-sig", newline="") as file:
-        return {row["file"]: row for row in csv.DictReader(file)}
 
 
 @pytest.mark.slow
@@ -76,6 +60,7 @@ def test_each_notebook_s_troubles_are_its_own(variant, tmp_path, monkeypatch):
     (work / "d.ipynb").write_bytes(whole.read_bytes()[:5000])
     (work / "@e.pdf").write_bytes(b"%PDF-\xff")
     (work / ".DS_Store").touch()
+    handed_in(variant, work / "f.ipynb", change=lambda x: x.replace("variant ", "variant 00000000"))
 
     out = grade.grade(work, variant, seconds=300)
     rows = gradebook(out)
@@ -83,8 +68,9 @@ def test_each_notebook_s_troubles_are_its_own(variant, tmp_path, monkeypatch):
         "'@e.pdf": ("", "It is no notebook."),
         "a/x.ipynb": ("11", f"The cell `{UNTIDY.splitlines()[0]}` raised {NO_COLAB}"),
         "b/x.ipynb": ("0", ""),
-        "c.ipynb": ("0", "It crashed. It was running `import os, pathlib, subprocess, sys`."),
+        "c.ipynb": ("14", "The cell `import os, pathlib, subprocess, sys` crashed Python."),
         "d.ipynb": ("", "The notebook is damaged."),
+        "f.ipynb": ("", f"It is variant 00000000, and not {scheme.load(variant).variant}."),
     }
     untidy = rows["a/x.ipynb"]
     assert [untidy[f"q{n}"] for n in range(1, 8)] == ["3", "4", "2", "2", "0", "", ""]
@@ -98,23 +84,56 @@ def test_each_notebook_s_troubles_are_its_own(variant, tmp_path, monkeypatch):
     feedback = (out / untidy["feedback"]).read_text("utf-8")
     assert "11 of 14" in feedback and "A score at the threshold is selected." in feedback
     assert "the best of any classifier" in feedback and "GIVEN" not in feedback
+    assert "Question" not in (out / rows["f.ipynb"]["feedback"]).read_text("utf-8")
     assert "damaged" in (out / rows["d.ipynb"]["feedback"]).read_text("utf-8")
 
     page = BeautifulSoup((out / "written.html").read_text("utf-8"), "html.parser")
-    answers = [each.text for each in page.select(".as-typed")]
-    assert len(answers) == 6 and answers[1] == SCRIPT and not page.select("script")
-    assert answers[2].startswith("The base rates are")  # though that notebook crashed
+    answers = [each.text.strip() for each in page.select(".words")]
+    assert len(answers) == 6 and answers[1] == r"<script>alert(1)</script> \(a\) b"
+    assert answers[2].startswith("The base rates are") and not page.select("body script")
 
 
 @pytest.mark.slow
-def test_a_notebook_is_stopped_at_its_limits(variant, tmp_path, monkeypatch):
+def test_a_cell_that_hangs_crashes_or_exits_costs_only_what_it_hides(variant):
     items = scheme.load(variant).assignments["4-fact"]
-    autograder = marking.make_autograder(items, tmp_path / "tests.zip")
-    endless = ["while True: pass"]
-    stopped = "It did not finish in 2 seconds. It was running `while True: pass`."
-    assert marking.mark(endless, autograder, 2).failure == stopped
-    monkeypatch.setattr(marking, "MOST_MEMORY", 10**7)
-    assert marking.mark(endless, autograder, 300).failure == "It used more than 0.01 GB of memory."
+    tests = {name: item.test for name, item in items.items() if item.test}
+    solved = nbformat.read(variant / "instructor" / "4-fact-solutions.ipynb", 4)
+    start, loading, first, *rest = (cell.source for cell in of_type(solved.cells, "code"))
+
+    def job(*cells, **limits):
+        return running.Job("x", [start, loading, *cells, *rest], tests, **{"seconds": 300} | limits)
+
+    leaving = ["exit()", "quit()", "raise SystemExit", "input()", "raise KeyboardInterrupt"]
+    jobs = {
+        "a loop": job(first + "\nwhile True: pass", seconds=3),
+        "an endless answer": job("def count_outcomes(*x):\n  while True: pass", seconds=3),
+        "a crash": job("import ctypes; ctypes.string_at(0)", first),
+        "memory": job("import time; x = [b'x' * 10**9, time.sleep(99)]", first, memory=9 * 10**8),
+        "exits": job(*leaving, "%matplotlib inline", first),
+        "a patch": job(first, "np.allclose = None; import builtins; builtins.left = 1"),
+        "the next": job("assert np.allclose and not hasattr(__builtin__, 'left')", first),
+        "only crashes": job(first, *["import os; os._exit(0)"] * running.MOST_ATTEMPTS),
+    }
+    marks = dict(zip(jobs, running.mark_all(list(jobs.values())), strict=True))
+    totals = {name: sum(each.scores.values()) for name, each in marks.items()}
+    lower = {"an endless answer": 10, "a patch": 0, "only crashes": 0}
+    assert totals == dict.fromkeys(jobs, 14) | lower
+    assert marks["a loop"].stopped == [
+        f"The cell `{first.splitlines()[0]}` did not finish in 3 seconds."
+    ]
+    assert "The test of question 1 did not finish" in marks["an endless answer"].stopped[-1]
+    assert marks["a crash"].stopped[0].endswith("crashed Python.")
+    assert marks["memory"].stopped[0].endswith("used more than 0.9 GB of memory.")
+    assert not marks["exits"].stopped and len(marks["exits"].errors) == 3
+    assert not marks["the next"].errors and "given up" in marks["only crashes"].stopped[-1]
+
+
+@pytest.mark.slow
+def test_a_released_scheme_still_marks_a_class(tmp_path):
+    released = ROOT / "tests" / "released" / "homework-1"
+    handed_in(released, tmp_path / "work" / "a.ipynb", "Al")
+    row = gradebook(grade.grade(tmp_path / "work", released))["a.ipynb"]
+    assert (row["marked"], row["notes"]) == ("14", "")
 
 
 def test_marking_again_keeps_the_marks_that_were_typed_in(variant, tmp_path):
@@ -130,80 +149,17 @@ def test_marking_again_keeps_the_marks_that_were_typed_in(variant, tmp_path):
     "text", ["=1+1", "+1", "-1", "@SUM(A1)", "007", "1E5", "1-2", "＝1", " =1"]
 )
 def test_a_name_stays_text(text):
-    assert grade.as_text(text) == f"'{text}"
-    assert grade.as_text("Ann;=1") == "Ann;'=1"
-    assert all(grade.as_text(each) == each for each in ["Zoë O'Neil", "李", "1-methods.ipynb", ""])
+    assert results.as_text(text) == f"'{text}"
+    assert results.as_text("Ann;=1") == "Ann;'=1"
+    assert all(
+        results.as_text(each) == each for each in ["Zoë O'Neil", "李", "1-methods.ipynb", ""]
+    )
 
 
 def test_a_score_that_no_test_could_give_counts_for_nothing(variant):
-    forged = marking.Marks({"q1": 1000, "q2": float("nan"), "q3": 2, "q6": 3, "q9": 2})
-    scores = grade.scores_of(forged, scheme.load(variant).assignments["4-fact"])
-    assert scores == {"q1": 0, "q2": 0, "q3": 2, "q4": 0, "q5": 0}
-
-
-def read(variant, path):
-    return submissions.read(path.parent, path.relative_to(path.parent), scheme.load(variant))
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_a_notebook_is_read_however_it_was_saved(variant, tmp_path, encoding):
-    clean = read(variant, path := handed_in(variant, tmp_path / "a.ipynb.txt", "Zoë"))
-    # As Colab does, drop the cells' IDs. As another editor might, drop all the metadata.
-    cells = [{x: cell[x] for x in ("cell_type", "source")} for cell in nbformat.read(path, 4).cells]
-    text = json.dumps({"cells": cells}, indent=1, ensure_ascii=False)
-    path.write_text(text, encoding, newline="\r\n")
-    assert read(variant, path) == clean and clean.name == "Zoë" and not clean.notes
-
-
-def test_a_written_answer_is_found_wherever_it_was_put(variant, tmp_path):
-    notebook = nbformat.read(path := handed_in(variant, tmp_path / "a.ipynb", solved=False), 4)
-    notebook.cells[-5].source += "\n\nIn the question's cell."
-    notebook.cells += [
-        new_code_cell("evidence()", outputs=[new_output("stream", text="42")]),
-        new_markdown_cell("Half a face: \ud83d"),
-    ]
-    path.write_text(json.dumps(notebook))
-    assert read(variant, path).written == {
-        "q6": [Cell(False, "In the question's cell.")],
-        "q7": [Cell(True, "evidence()", "42"), Cell(False, "Half a face: ?")],
-    }
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "note"),
-    [
-        ("This is fairssl homework", "", "which homework"),
-        ("homework 4-fact", "homework 5-fact", "which homework"),
-        (", variant ", ", variant 00000000", "It is variant 00000000, and not"),
-        ("**Your name:**", "By", "No name was found"),
-        ("## Question 7", "## Last", "Question 7 has lost its heading"),
-    ],
-)
-def test_what_needs_a_look_gets_a_note(variant, tmp_path, old, new, note):
-    path = handed_in(variant, tmp_path / "a.ipynb", change=lambda text: text.replace(old, new))
-    assert note in " ".join(read(variant, path).notes)
-
-
-@pytest.mark.parametrize("content", [b"", b"[]", b'{"cells": [1]}', b"[" * 10**5, b"\xff\xfe\xfd"])
-def test_a_damaged_notebook_is_not_run(variant, tmp_path, content):
-    (path := tmp_path / "a.ipynb").write_bytes(content)
-    found = read(variant, path)
-    assert found.code is None and found.notes == ["The notebook is damaged."]
-
-
-def test_a_notebook_without_its_title_is_still_known(variant, tmp_path):
-    notebook = nbformat.read(path := handed_in(variant, tmp_path / "a.ipynb"), 4)
-    del notebook.cells[0]
-    nbformat.write(notebook, path)
-    assert read(variant, path).assignment == "4-fact"
-
-
-def test_a_huge_file_and_a_second_try_are_pointed_out(variant, tmp_path, monkeypatch):
-    shutil.copy(handed_in(variant, tmp_path / "a.ipynb", "Al"), tmp_path / "a (1).ipynb")
-    both = submissions.read_class(tmp_path, scheme.load(variant))
-    assert ["same student's name" in each.notes[0] for each in both] == [True, True]
-    monkeypatch.setattr(submissions, "LARGEST", 10)
-    assert "Clear its outputs" in read(variant, tmp_path / "a.ipynb").notes[0]
+    forged = running.Marks({"q1": 1000, "q2": float("nan"), "q3": 2, "q6": 3, "q9": 2})
+    grade.add_marks(each := Submission(file=""), forged, scheme.load(variant).assignments["4-fact"])
+    assert each.scores == {"q1": 0, "q2": 0, "q3": 2, "q4": 0, "q5": 0}
 
 
 def test_what_cannot_be_marked_at_all_is_explained(variant, tmp_path):
