@@ -35,7 +35,6 @@ sphinx:
     html_favicon: book/_static/logo.svg
     html_js_files: [book.js]
     html_logo: book/_static/logo.svg
-    html_search_scorer: book/search.js
     html_static_path: [book/_static]
     html_theme_options:
       home_page_in_toc: true
@@ -43,6 +42,7 @@ sphinx:
       # The default names a repository that is not ours. tools/publish.py fills these in.
       repository_url: ""
       launch_buttons: {}
+    mathjax3_config: {options: {menuOptions: {settings: {inTabOrder: false}}}} # or each formula is a stop
     mathjax_path: mathjax/tex-chtml.js
     myst_heading_anchors: 3
     napoleon_custom_sections: [[Attributes, params_style]] # allows two names on a line

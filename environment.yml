@@ -15,7 +15,7 @@ dependencies:
   - pyarrow>=15
   - pydantic>=2.6
   - pytorch>=2.6
-  - scikit-learn>=1.4
+  - scikit-learn>=1.6
   - scipy>=1.12
   - seaborn>=0.13
   - threadpoolctl>=3.1

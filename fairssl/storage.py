@@ -105,21 +105,30 @@ def locked(folder: Path) -> Iterator[None]:
         yield
 
 
-def write_whole(path: Path, content: bytes) -> None:
-    """Write a file completely or not at all, even if the process is killed."""
-    partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
+def write_whole(path: Path, content: bytes, in_place: bool = False) -> None:
+    """Write a file completely or not at all. Only `in_place` can a killed process leave a part."""
+    partial = path if in_place else path.with_name(f"{path.name}.{os.getpid()}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("wb") as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())  # or a power cut could leave the name without the content
-        partial.replace(path)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
-    finally:
+        if not in_place:
+            partial.replace(path)
+    except BaseException as error:
         with suppress(OSError):
-            partial.unlink()  # on a full disk, it would hold the last of the space
+            discard(partial)  # on a full disk, it would hold the last of the space
+        if isinstance(error, OSError):
+            raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+        raise
+
+
+def discard(path: Path) -> None:
+    """Empty a file and delete it. Google Drive keeps a deleted file in its bin, at full size."""
+    with suppress(FileNotFoundError):
+        os.truncate(path, 0)
+        path.unlink()
 
 
 def versions(*libraries: str) -> dict[str, str]:

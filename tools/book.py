@@ -19,7 +19,8 @@ import nbformat
 import papermill
 from nbformat import NotebookNode
 
-from tools.repository import CAPSTONE, ROOT, has_tag, of_type
+from tools import links
+from tools.repository import CAPSTONE, ROOT, Origin, has_tag, of_type
 
 BUILD = ROOT / "_build"
 STAGE = BUILD / "source"  # the book's sources, with executed notebooks in place of bare ones
@@ -113,13 +114,16 @@ def save_headline_figure(source: Path) -> None:
     (source / "book" / "headline.svg").write_text(cell.outputs[-1].data["image/svg+xml"], "utf-8")
 
 
-def build(source: Path = STAGE, output: Path = ROOT) -> Path:
+def build(source: Path = STAGE, output: Path = ROOT, origin: Origin | None = None) -> Path:
     """Turn the staged sources into HTML, and return its folder. A warning is an error."""
     save_headline_figure(source)
     command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]
     options = ["--path-output", str(output), "--warningiserror", "--keep-going", "--quiet"]
     subprocess.run([*command, str(source), *options], check=True, cwd=ROOT)
-    return output / "_build" / "html"
+    site = output / "_build" / "html"
+    for download in site.rglob("*.ipynb"):
+        nbformat.write(links.alone(nbformat.read(download, as_version=4), origin), download)
+    return site
 
 
 def main() -> None:

@@ -3,20 +3,21 @@
 python -m tools.course
 """
 
-import functools
 import os
 import re
 import shutil
 import time
 import zipfile
+from importlib.metadata import version
 from pathlib import Path
 
 import nbformat
 from bs4 import BeautifulSoup
-from myst_parser.mdit_to_docutils.base import default_slugify
+from hatchling.builders.wheel import WheelBuilder
 from nbformat import NotebookNode
+from pybtex.database import parse_file
 
-from tools import book, homework, scheme, slides, templates
+from tools import book, homework, links, scheme, slides, templates
 from tools.repository import (
     CAPSTONE,
     Origin,
@@ -29,8 +30,9 @@ from tools.repository import (
 
 COURSE = book.BUILD / "course"
 ZIPS = {"students": ["student"], "instructors": ["instructor", "slides", "student"]}
+ROLE = re.compile(r"\{(?P<kind>cite|py|download)[\w:]*\}`~?(?P<words>[^`<]+?)(?: <[^`]*)?`")
+DIRECTIVE = re.compile(r"^```\{.*?^```", re.MULTILINE | re.DOTALL)
 SOLUTIONS = ".tag_solution, details:has(> summary:-soup-contains-own(Solution))"
-LINK_TO_PAGE = re.compile(r"\]\(\.\./(book/[\w-]+)\.md(?:#([\w-]+))?\)")
 
 
 def for_students(notebook: NotebookNode) -> NotebookNode:
@@ -51,38 +53,41 @@ def for_instructors(notebook: NotebookNode) -> NotebookNode:
     return notebook
 
 
-def parsed(page: Path) -> BeautifulSoup:
-    """Read a built page."""
-    return BeautifulSoup(page.read_text("utf-8"), "html.parser")
-
-
 def drop_solutions(page: Path) -> None:
     """Do to a built chapter what `for_students` does to its notebook."""
-    content = parsed(page)
+    content = BeautifulSoup(page.read_text("utf-8"), "html.parser")
     for each in content.select(SOLUTIONS):
         each.extract()
     page.write_text(str(content), "utf-8")
 
 
-@functools.cache
-def anchors_of(page: Path) -> dict[str, str]:
-    """Sphinx spells a heading's anchor otherwise than Markdown does, if it has punctuation."""
-    sections = parsed(page).select("article section[id]")
-    titles = (each.select("h1, h2, h3, h4")[0].get_text().removesuffix("#") for each in sections)
-    return {default_slugify(x): str(each["id"]) for x, each in zip(titles, sections, strict=True)}
+def write_pages(folder: Path) -> None:
+    """The pages that notebooks link, as plain Markdown: JupyterLab shows built ones unstyled."""
+    works = parse_file(book.ROOT / "book" / "references.bib").entries
+
+    def cited(key: str) -> str:
+        first, *others = works[key].persons["author"]
+        name = first.rich_last_names[0].render_as("text")
+        return f"{name}{' et al.' * bool(others)} ({works[key].fields['year']})"
+
+    def plain(role: re.Match[str]) -> str:
+        if role["kind"] == "cite":
+            return ", ".join(cited(key.strip()) for key in role["words"].split(","))
+        return f"`{role['words']}`" if role["kind"] == "py" else role["words"]
+
+    folder.mkdir()
+    for page in book.ROOT.glob("book/*.md"):
+        text = DIRECTIVE.sub(
+            "*This part is in the book, from `start.html`.*", page.read_text("utf-8")
+        )
+        (folder / page.name).write_text(links.for_jupyter(ROLE.sub(plain, text), page), "utf-8")
 
 
-def linked_to(site: Path, notebook: NotebookNode) -> NotebookNode:
-    """Send a notebook's links to the built pages, since only Sphinx can read their sources."""
-
-    def built(link: re.Match[str]) -> str:
-        page, anchor = link.groups()
-        fragment = f"#{anchors_of(site / f'{page}.html')[anchor]}" if anchor else ""
-        return f"](../site/{page}.html{fragment})"
-
-    for cell in of_type(notebook.cells, "markdown"):
-        cell.source = LINK_TO_PAGE.sub(built, cell.source)
-    return notebook
+def write_notebook(notebook: NotebookNode, source: Path, folder: Path) -> None:
+    """Write a notebook whose links work in JupyterLab, and whose terms do even if it is moved."""
+    for cell in of_type(links.with_terms(notebook).cells, "markdown"):
+        cell.source = links.for_jupyter(cell.source, source)
+    nbformat.write(notebook, folder / "notebooks" / source.name)
 
 
 def write_chapters(folder: Path, site: Path, origin: Origin | None) -> None:
@@ -91,15 +96,22 @@ def write_chapters(folder: Path, site: Path, origin: Origin | None) -> None:
     for part in (student, instructor):
         shutil.copytree(site, part / "site")
         (part / "notebooks").mkdir()
-        capstone = linked_to(site, read_chapter(CAPSTONE, origin))
-        nbformat.write(capstone, part / "notebooks" / CAPSTONE.name)
+        write_pages(part / "book")
+        write_notebook(read_chapter(CAPSTONE, origin), CAPSTONE, part)
+        for download in (part / "site").rglob("*.ipynb"):
+            nbformat.write(read_chapter(download, origin), download)
     for chapter in book.CHAPTERS:
-        bare = linked_to(site, for_students(read_chapter(chapter, origin)))
-        executed = for_instructors(read_chapter(book.STAGE / "notebooks" / chapter.name, origin))
-        nbformat.write(linked_to(site, executed), instructor / "notebooks" / chapter.name)
-        for place in ("notebooks", "site/_sources/notebooks"):  # the second is a page's download
-            nbformat.write(bare, student / place / chapter.name)
+        executed = read_chapter(book.STAGE / "notebooks" / chapter.name, origin)
+        write_notebook(for_instructors(executed), chapter, instructor)
+        write_notebook(for_students(read_chapter(chapter, origin)), chapter, student)
+        bare = links.alone(for_students(read_chapter(chapter, origin)), None)
+        nbformat.write(bare, student / "site" / "_sources" / "notebooks" / chapter.name)
         drop_solutions(student / "site" / "notebooks" / f"{chapter.stem}.html")
+
+
+def write_package(folder: Path) -> None:
+    """Build the wheel, so that a student needs no repository to install fairssl."""
+    next(WheelBuilder(str(book.ROOT)).build(directory=str(folder), versions=["standard"]))
 
 
 def write_homework(folder: Path, variant: Path, origin: Origin | None) -> None:
@@ -124,6 +136,8 @@ def write_zip(folder: Path, readers: str, marking: scheme.Scheme) -> None:
         for_instructors="instructor" in ZIPS[readers],
         chapters={path.stem: title.lstrip("# ") for path, title in titles.items()},
         marking=marking,
+        wheel=next(folder.glob("student/*.whl")).name,
+        otter=version("otter-grader"),
     )
     name = f"fairssl-{readers}"
     with zipfile.ZipFile(folder / f"{name}.zip", "w", zipfile.ZIP_DEFLATED) as archive:
@@ -140,6 +154,7 @@ def make_pack(folder: Path, site: Path, variant: Path, origin: Origin | None) ->
     shutil.rmtree(folder, ignore_errors=True)
     write_chapters(folder, site, origin)
     write_homework(folder, variant, origin)
+    write_package(folder / "student")
     slides.make_slides(folder / "slides")
     for readers in ZIPS:
         write_zip(folder, readers, scheme.load(variant))

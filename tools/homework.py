@@ -34,21 +34,21 @@ PRACTICE = "practice"  # the key of the pack's variant, until a course has its o
 FOLDED = {"cellView": "form", "jupyter": {"source_hidden": True}}
 INSTRUCTIONS = """Run the two set-up cells, and then fill in each `...` and each written answer.
 Give shares as fractions, and numbers to three decimals or more. Functions must not round.
-`grader.check` tries a function on one example, and a number only for its form. The marks come from
-other tests.
+`grader.check` tries a function on a few examples, and a number only for its form. The marks
+come from other tests.
 
 **To hand in:** restart, run all the cells, and download the notebook as `.ipynb`. It is marked by
 running it again, so it must finish within {seconds} seconds, with no other file or package. Keep
 the headings and the names."""
 PASSED = {
-    "check_function": "The example is right. Other cases are marked too.",
+    "check_function": "The examples are right. Other cases are marked too.",
     "check_form": "The form is right. The value is not checked here.",
 }
 LOADING = """# @title Set-up: the data, and Otter Grader's checks
 # {stamp}
-import base64, importlib.util, io, pathlib, tempfile, zipfile
+import base64, importlib.metadata, io, pathlib, tempfile, textwrap, zipfile
 
-if importlib.util.find_spec("otter") is None:
+if not any(importlib.metadata.distributions(name="otter-grader")):
     %pip install --quiet otter-grader=={version}
 
 import numpy as np
@@ -62,7 +62,19 @@ from fairssl import fact
 _packed = "{packed}"
 _folder = pathlib.Path(tempfile.mkdtemp())
 zipfile.ZipFile(io.BytesIO(base64.b64decode(_packed))).extractall(_folder)
-grader = otter.Notebook(tests_dir=str(_folder / "tests"))
+
+
+class _Grader(otter.Notebook):
+    def check(self, question, global_env=None):  # shows the advice, without Otter's trace
+        result = super().check(question, global_env or globals())
+        (test,) = result.test_case_results
+        words = "Not yet. " + test.message.partition("AssertionError: ")[2]
+        words = test.test_case.success_message if test.passed else words
+        result._ipython_display_ = lambda: print(textwrap.fill(words, 90))
+        return result
+
+
+grader = _Grader(tests_dir=str(_folder / "tests"))
 {variables}"""
 
 
@@ -70,9 +82,10 @@ def otter_test(name: str, question: Code | Number, hidden: bool) -> str:
     """One question's test file. The students' copy has only the first test, worth no points."""
     tests: list[tuple[str, int, str, Any]]
     if isinstance(question, Code):
-        usual, special = (list(map(question.case, x)) for x in (question.usual, question.special))
+        cases = (question.examples, question.usual, question.special)
+        examples, usual, special = (list(map(question.case, each)) for each in cases)
         tests = [
-            ("the example", 0, "check_function", [question.case(question.example)]),
+            ("the examples", 0, "check_function", examples),
             ("usual cases", question.points - 1, "check_function", usual),
             ("special cases too", 1, "check_function", usual + special),
         ]

@@ -1,14 +1,18 @@
 """A Sphinx extension that turns a chapter, which is made to be run, into a page to be read.
 
-The notebook that readers download is left as it is.
+It also tells the search which chapter teaches each term.
 """
 
+import json
 import re
+from typing import Any
 
 import nbformat
+from docutils.nodes import make_id
 from nbformat import NotebookNode
 from sphinx.application import Sphinx
 
+from tools import links
 from tools.repository import has_tag
 
 COLAB_FORM = re.compile(r"^# @(?:title|markdown) .*\n|  # @param .*", re.MULTILINE)
@@ -45,6 +49,19 @@ def rewrite(app: Sphinx, name: str, source: list[str]) -> None:
         source[0] = nbformat.writes(as_page(nbformat.reads(source[0], as_version=4)))
 
 
+def add_search(app: Sphinx, name: str, *others: Any) -> None:
+    """Give the search page its script. A definition's last link is to its chapter."""
+    if name == "search":
+        terms = [
+            [term, make_id(term), links.target_of(link, "book").rpartition(".")[0]]
+            for term, words in links.glossary().values()
+            for link in list(links.LINK.finditer(words))[-1:]
+        ]
+        app.add_js_file(None, body=f"const GLOSSARY = {json.dumps(terms)};")
+        app.add_js_file("search.js")
+
+
 def setup(app: Sphinx) -> None:
     """Sphinx calls this."""
     app.connect("source-read", rewrite)
+    app.connect("html-page-context", add_search)

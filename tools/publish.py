@@ -3,7 +3,6 @@
 python -m tools.publish
 """
 
-import re
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,12 +11,10 @@ import nbformat
 import yaml
 
 from tools import book
-from tools.repository import Origin, git, of_type, origin_of, read_chapter, unshared_work
+from tools.links import BRANCH, COLAB, GITHUB, alone
+from tools.repository import Origin, git, origin_of, read_chapter, unshared_work
 
-BRANCH = "published"
-GITHUB, COLAB = "https://github.com/", "https://colab.research.google.com"
 SITE = book.BUILD / "site"
-RELATIVE_LINK = re.compile(r"\]\((?:\.\./(book/[\w-]+\.md)|([\w-]+\.ipynb))(#[\w-]+)?\)")
 
 
 def checked_origin(root: Path) -> Origin:
@@ -30,26 +27,11 @@ def checked_origin(root: Path) -> Origin:
     return origin
 
 
-def with_absolute_links(text: str, origin: Origin) -> str:
-    """A notebook in Colab has no neighbours, so send its links to GitHub and to Colab."""
-
-    def absolute(link: re.Match[str]) -> str:
-        page, chapter, anchor = link.groups(default="")
-        if page:
-            return f"]({origin.address}/blob/{origin.commit}/{page}{anchor})"
-        repository = origin.address.removeprefix(GITHUB)
-        return f"]({COLAB}/github/{repository}/blob/{BRANCH}/notebooks/{chapter})"
-
-    return RELATIVE_LINK.sub(absolute, text)
-
-
 def write_copies(folder: Path, origin: Origin) -> None:
     """Write the chapters as Colab should open them: without outputs, and with the address."""
     (folder / "notebooks").mkdir()
     for chapter in book.CHAPTERS:
-        notebook = read_chapter(chapter, origin)
-        for cell in of_type(notebook.cells, "markdown"):
-            cell.source = with_absolute_links(cell.source, origin)
+        notebook = alone(read_chapter(chapter, origin), origin)
         nbformat.write(notebook, folder / "notebooks" / chapter.name)
 
 
@@ -83,7 +65,7 @@ def build_site(site: Path, origin: Origin) -> None:
             "launch_buttons": {"colab_url": COLAB},
         }
         (source / "_config.yml").write_text(yaml.safe_dump(settings), "utf-8")
-        built = book.build(source, Path(folder))
+        built = book.build(source, Path(folder), origin)
         shutil.copytree(built, site)
 
 

@@ -1,7 +1,6 @@
 """Take figures, tables and numbers from the executed chapters, so that a slide cannot drift.
 
-A reference such as ``"7/funnel"`` is a chapter's number, or ``errata``, and the `name` in a cell's
-metadata.
+A reference such as ``"7/funnel"`` is a chapter's number, and the `name` in a cell's metadata.
 """
 
 import re
@@ -14,6 +13,8 @@ import nbformat
 from bs4 import BeautifulSoup, Tag
 from markupsafe import Markup
 from nbformat import NotebookNode
+
+LONGEST_TABLE = 10  # rows. A longer one stands beside its claim, as a figure does
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,8 @@ def exhibit(
     table = table_of(cell, rows, columns)
     if caption:  # the chapter's may speak of rows that were left out
         table.select("caption")[0].string = caption
-    return Exhibit("table", Markup(table))
+    is_long = len(table.select("tr")) > LONGEST_TABLE
+    return Exhibit("figure" if is_long else "table", Markup(table))
 
 
 def half_of(drawing: str, half: str) -> str:

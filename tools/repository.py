@@ -66,7 +66,7 @@ def unshared_work(root: Path) -> str | None:
 def why_not_installable(root: Path) -> str | None:
     """Why the students' notebooks could not install this checkout's code, if they could not."""
     if origin_of(root) is None:
-        return "There is no remote `origin` to install from: students must install fairssl first."
+        return "There is no remote `origin`, so students install the wheel in the course pack."
     advice = unshared_work(root)
     return advice and f"The notebooks are not ready to hand out. {advice} Then make them again."
 

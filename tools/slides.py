@@ -61,9 +61,7 @@ def fill(slide: Slide, cells: dict[str, NotebookNode]) -> None:
 
     def quoted(reference: str) -> NotebookNode:
         chapter = reference.partition("/")[0]
-        slide.chapters.add(
-            {"0": "The primer", "errata": "The errata"}.get(chapter, f"Chapter {chapter}")
-        )
+        slide.chapters.add("The primer" if chapter == "0" else f"Chapter {chapter}")
         return cells[reference]
 
     def show(reference: str, **options: Any) -> str:

@@ -1,4 +1,5 @@
-// What a style sheet cannot do: stack a table that does not fit, and unfold a page for printing.
+// What a style sheet cannot do: stack a table that does not fit, name the folds, close the drawer,
+// and make a page ready for paper.
 
 const TALLEST_ROW = 190; // pixels; in a taller row the columns are too narrow to read
 
@@ -26,6 +27,40 @@ addEventListener("load", async () => {
 addEventListener("DOMContentLoaded", fitTables);
 addEventListener("resize", fitTables);
 addEventListener("toggle", fitTables, true); // a folded table has no size
+
+// A screen reader lists the folds out of their places, so each says what it belongs to.
+function subjectOf(fold) {
+  const cell = fold.closest(".cell");
+  const above = cell?.matches(".tag_solution") && cell.previousElementSibling?.querySelector("summary");
+  const own = above || cell?.querySelector(".caption-number, caption");
+  const title = own || fold.closest("section").querySelector("h1, h2, h3");
+  return title.textContent.replace(/#$/, "").trim();
+}
+
+addEventListener("DOMContentLoaded", () => {
+  const counts = {};
+  for (const summary of document.querySelectorAll(".bd-article details > summary")) {
+    if (/\d/.test(summary.textContent)) continue; // such as "Solution 7.1"
+    const words = summary.firstElementChild?.textContent ?? summary.textContent;
+    const name = `${words}: ${subjectOf(summary.parentElement)}`;
+    counts[name] = (counts[name] ?? 0) + 1;
+    summary.ariaLabel = counts[name] > 1 ? `${name}, part ${counts[name]}` : name;
+  }
+});
+
+// On a phone the page's contents are a drawer, which would hide the section that was asked for.
+addEventListener("click", (event) => {
+  if (!event.target.closest(".bd-sidebar-secondary a")) return;
+  document.getElementById("pst-secondary-sidebar-checkbox").checked = false;
+});
+
+// Browsers print no background, so the dark theme's pale text would be on white.
+addEventListener("beforeprint", () => {
+  const { dataset } = document.documentElement;
+  const { theme } = dataset;
+  dataset.theme = "light";
+  addEventListener("afterprint", () => (dataset.theme = theme), { once: true });
+});
 
 // Proofs and solutions are printed. Code that only draws is not, unless the reader opened it.
 addEventListener("beforeprint", () => {

@@ -39,9 +39,13 @@ class Checkpoint:
         precision = precision_of(device, fit.settings.mixed_precision)
         self.precision = str(precision).removeprefix("torch.")
         file = f"{name or fit.key}.{device.type}.{self.precision}"
-        self.path = folder / "checkpoints" / file if folder else None
-        self.saved = read_checkpoint(self.path) if self.path else {}
-        self.done = self.saved["training"]["done"] if self.saved else 0
+        # Two files take turns, so that one is always whole. Replacing a single one by a new file
+        # would send each old state to Google Drive's bin.
+        paths = [folder / "checkpoints" / (file + end) for end in ("", ".b")] if folder else []
+        states = {path: read_checkpoint(path) for path in paths}
+        self.paths = sorted(paths, key=lambda path: steps_in(states[path]))  # the older first
+        self.saved = states[self.paths[-1]] if paths else {}
+        self.done = steps_in(self.saved)
         self.baseline: Checkpoint | None = None
         if fit.baseline:
             self.baseline = Checkpoint(folder, fit.baseline, device, f"{fit.key}.teacher")
@@ -66,9 +70,10 @@ class Checkpoint:
 
     def save(self, history: dict[str, list], training: dict[str, Any]) -> None:
         """Store the state."""
-        if self.path:
+        if self.paths:
             state = {"training": training, "history": dict(history), "seconds": self.seconds()}
-            write_checkpoint(self.path, state)
+            write_checkpoint(self.paths[0], state)
+            self.paths.reverse()
             self.last_saved = time.monotonic()
 
     def seconds(self) -> dict[str, float]:
@@ -79,11 +84,16 @@ class Checkpoint:
         }
 
 
+def steps_in(state: dict[str, Any]) -> int:
+    """How far a stored state had come."""
+    return state["training"]["done"] if state else 0
+
+
 def write_checkpoint(path: Path, state: dict[str, Any]) -> None:
     """Store tensors and plain values, behind their checksum."""
     buffer = BytesIO()
     torch.save(state, buffer)
-    write_whole(path, _checksum(buffer.getvalue()) + buffer.getvalue())
+    write_whole(path, _checksum(buffer.getvalue()) + buffer.getvalue(), in_place=True)
 
 
 def read_checkpoint(path: Path) -> dict[str, Any]:

@@ -21,7 +21,7 @@ import pandas as pd
 
 from fairssl.datasets import Dataset
 from fairssl.errors import InputError
-from fairssl.storage import fit_key, read_arrays, write_arrays, write_whole
+from fairssl.storage import discard, fit_key, read_arrays, write_arrays, write_whole
 
 FORMAT = 1
 # The names that an index can have, and the keys that it then needs.
@@ -175,7 +175,7 @@ def store_fit(
 def remove_leftovers(folder: Path, key: str) -> None:
     """Remove a stored fit's checkpoints, and what a killed process left half written."""
     for path in [*folder.glob(f"checkpoints/{key}.*"), *folder.glob(f"fits/{key}.*.partial")]:
-        path.unlink(missing_ok=True)
+        discard(path)
 
 
 def read_fit(folder: Path, key: str, examples: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -22,6 +22,7 @@ from fairssl.fact.definitions import DEFINITIONS, Names
 from fairssl.fact.regions import Histogram
 from fairssl.fact.solving import frontier
 from fairssl.fact.tensor import Tensor, check_tensor, short_names
+from fairssl.plots.sliders import HOLD, STEADY
 
 TEACHERS = 200  # the angles over which a sum stands in for an integral
 LONGEST_NAME = 20  # characters; two names share the width of a phone
@@ -51,7 +52,8 @@ class Explorable:
 
     def _repr_html_(self) -> str:
         parts = ["drawing.js", f"{self.name}-arithmetic.js", f"{self.name}-view.js"]
-        script = "\n".join(map(source, parts))
+        steady = json.dumps(f'{STEADY} oninput="{HOLD}"')
+        script = "\n".join([f"const STEADY = {steady};", *map(source, parts)])
         # The data are in an attribute, so that no name of a user's is ever part of a script.
         data = html.escape(json.dumps(self.data, separators=(",", ":"), allow_nan=False))
         return (

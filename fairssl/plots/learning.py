@@ -22,10 +22,10 @@ from fairssl.plots.style import (
     PALETTE,
     VERMILION,
     WIDTH,
-    as_percent,
     as_text,
     axes_or_new,
     height_of_rows,
+    in_percent,
     name_rows,
 )
 from fairssl.reports.terms import Terms, capital, title
@@ -92,7 +92,7 @@ def accuracy_by_group(by_group: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
     name_rows(ax, rows.index)
     ax.set_xlabel(capital(terms.metric))
-    ax.xaxis.set_major_formatter(as_percent)
+    in_percent(ax.xaxis)
     tight: dict[str, Any] = {"handletextpad": 0, "columnspacing": 0.5, "borderaxespad": 0}
     ax.legend(ncols=4, loc="lower right", bbox_to_anchor=(1, 1), **tight)
     return ax
@@ -184,7 +184,7 @@ def ratio_against_baseline(by_group: pd.DataFrame, ax: Axes | None = None) -> Ax
     if np.isinf(defined["low"]).any():
         caption += "\nHollow: the ratio is undetermined"
     ax.set(xlabel=caption, ylabel="Benefit ratio" + ASSUMED * terms.assumed)
-    ax.xaxis.set_major_formatter(as_percent)
+    in_percent(ax.xaxis)
     ax.margins(0.1)
     if levels and len(defined):
         # Outside the axes, where its markers cannot be taken for points.
@@ -268,7 +268,7 @@ def history_by_group(
         else:
             ax.plot(curve, color=PALE, linewidth=1)
     ax.set(xlabel="Training step", ylabel=CURVES[quantity], xlim=(0, curves.index[-1]))
-    ax.yaxis.set_major_formatter(as_percent)
+    in_percent(ax.yaxis)
 
     named = ends if len(ends) <= MOST_NAMED_LINES else ends[list(looks)]
     if len(named):

@@ -43,13 +43,20 @@ def clashes(box: Bbox, ax: Axes, taken: list[Bbox]) -> int:
 
 
 def name_points(ax: Axes, points: np.ndarray, names: Sequence[object]) -> None:
-    """Put each name on the side of its point where it covers least."""
+    """Put each name on the side of its point where it covers least, and no line runs through it."""
     ax.figure.canvas.draw()  # settles the layout, so that sizes can be measured
     taken = [Bbox([pixel - 5, pixel + 5]) for pixel in ax.transData.transform(points)]
+    lines = np.vstack([np.empty((0, 2)), *(trace_of(line, ax.bbox) for line in ax.lines)])
+
+    def cost(box: Bbox) -> int:
+        return 1000 * clashes(box, ax, taken) + box.padded(1).count_contains(lines)
+
+    # Among crowded intervals there may be no free side, so a name also hides what is behind it.
+    backing = {"facecolor": ax.get_facecolor(), "linewidth": 0, "pad": 0.3}
     for point, name in zip(points, names, strict=True):
         text = ax.annotate(as_text(name), point, (0, 0), textcoords="offset points", size=SMALL)
-        text.set_color(INK)
-        taken.append(place(text, np.array([point]), lambda box: clashes(box, ax, taken)))
+        text.set(color=INK, bbox=backing, zorder=2.5)
+        taken.append(place(text, np.array([point]), cost))
 
 
 def name_lines(ax: Axes) -> None:

@@ -15,11 +15,31 @@ from fairssl.errors import InputError
 
 MOST_FRAMES = 30  # each adds about 20 kB to the page
 DENSITY = 2  # pixels of a picture to one of the page, so that it is sharp on a phone
+BUTTON = (
+    "height: 32px; padding: 0 0.6em; border: 1px solid #8888; border-radius: 6px; "
+    "background: none; color: inherit; font: inherit; font-size: 14px"
+)
 # An attribute, since notebooks differ in whether and when they run a <script>.
 ON_INPUT = """
 const slider = this.closest('.fairssl-slider'), frames = [...slider.querySelectorAll('img')];
 frames.forEach((frame, at) => { frame.style.display = at == this.value ? 'block' : 'none'; });
 slider.querySelector('output').value = this.ariaValueText = frames[this.value].dataset.value;
+"""
+
+
+# A finger that scrolls the page over a slider would move it. The browser cancels such a pointer,
+# and the slider then keeps the value that it had.
+STEADY = (
+    'onpointerdown="this.before = this.value" '
+    'onpointercancel="this.held = true; this.value = this.before; '
+    "this.dispatchEvent(new Event('input', {bubbles: true}))\" "
+    'ontouchend="setTimeout(() => this.held = false)" ontouchcancel="this.held = false"'
+)
+HOLD = "if (this.held) this.value = this.before;"
+RESET = """
+const input = this.parentElement.querySelector('input');
+input.value = input.defaultValue;
+input.dispatchEvent(new Event('input', {bubbles: true}));
 """
 
 
@@ -61,8 +81,9 @@ class Slider:
             '<p style="display: flex; gap: 0.8em; align-items: center; max-width: 40em">'
             f'{label} <input type="range" max="{len(self.frames) - 1}" value="{self.start}" '
             f'aria-label="{label}" aria-valuetext="{value}" autocomplete="off" '
-            f'style="flex: 1; min-width: 0; height: 2.5em" oninput="{ON_INPUT}">'
-            f'<output style="min-width: 4em">{value}</output></p></div>'
+            f'style="flex: 1; min-width: 0; height: 2.5em" {STEADY} oninput="{HOLD}{ON_INPUT}">'
+            f'<output style="min-width: 3em">{value}</output>'
+            f'<button type="button" style="{BUTTON}" onclick="{RESET}">Reset</button></p></div>'
         )
 
 

@@ -1,9 +1,14 @@
 """One look for every figure."""
 
+from typing import Any
+
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 import seaborn
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.ticker import AutoLocator
 
 from fairssl.errors import shortened
 
@@ -60,6 +65,22 @@ def name_rows(ax: Axes, index: pd.Index) -> None:
 def as_percent(fraction: float, position: float | None = None) -> str:
     """Label a tick with only the decimals that it needs, whatever its `position`."""
     return f"{round(100 * fraction, 6):zg}%"  # z writes a negative zero as 0
+
+
+class WithinShares(AutoLocator):
+    """Round ticks. Where the data are shares, none is put in the margin beyond 0% or 100%."""
+
+    def tick_values(self, vmin: float, vmax: float) -> Any:
+        ticks = np.asarray(super().tick_values(vmin, vmax))
+        assert self.axis
+        low, high = np.sort(self.axis.get_data_interval()).round(6)
+        return ticks[((ticks > -1e-9) | (low < 0)) & ((ticks < 1 + 1e-9) | (high > 1))]
+
+
+def in_percent(axis: Axis) -> None:
+    """Label an axis of shares."""
+    axis.set_major_locator(WithinShares())
+    axis.set_major_formatter(as_percent)
 
 
 def compress(ax: Axes) -> Axes:

@@ -25,6 +25,7 @@ from fairssl.plots.style import (
     as_percent,
     as_text,
     axes_or_new,
+    in_percent,
 )
 
 DASHES = ["-", "--", "-.", ":"]
@@ -77,7 +78,7 @@ def frontiers(
     for meaning, style in marks.items():
         ax.scatter([], [], label=meaning, **style)
 
-    ax.yaxis.set_major_formatter(as_percent)
+    in_percent(ax.yaxis)
     ax.set_ylabel("Accuracy")
     if across == "epsilon":
         ax.set_xscale("log")

@@ -51,7 +51,7 @@ def result_of(env: dict, name: str, arguments: list) -> np.ndarray:
             return np.asarray(result, dtype=float)
     except (Exception, SystemExit) as error:  # an exit would end the other tests too
         given = ", ".join(map(brief, arguments))
-        raise AssertionError(f"For {given}, {name} raised {error!r}") from None
+        raise AssertionError(f"{name} raised {error!r}, for {given}.") from None
     raise AssertionError(f"{name} returns nothing. Replace the ... with your code.")
 
 
@@ -59,11 +59,13 @@ def check_function(env: dict, name: str, cases: list[dict]) -> None:
     """Compare a student's function with the solution, and report the first difference."""
     results = [result_of(env, name, case["arguments"]) for case in cases]
     for found, case in zip(results, cases, strict=True):
-        assert agree(found, case["expected"], CODE_TOLERANCE), (
-            f"For {', '.join(map(brief, case['arguments']))}, {name} returns {brief(found)}, "
-            f"not {brief(case['expected'])}. "
-            + (cause_of(results, cases, CODE_TOLERANCE) or rounded(found, case) or case["hint"])
-        )
+        if not agree(found, case["expected"], CODE_TOLERANCE):
+            advice = (
+                cause_of(results, cases, CODE_TOLERANCE) or rounded(found, case) or case["hint"]
+            )
+            given, right = ", ".join(map(brief, case["arguments"])), brief(case["expected"])
+            difference = f"{name} returns {brief(found)}, not {right}, for {given}."
+            raise AssertionError(f"{advice} {difference}".strip())
 
 
 def number_in(env: dict, name: str) -> float:
@@ -84,7 +86,6 @@ def check_form(env: dict, name: str, span: list[float]) -> None:
 def check_number(env: dict, name: str, case: dict) -> None:
     """Compare a student's number with the answer."""
     found = number_in(env, name)
-    assert agree(found, case["expected"], leeway(case)), (
-        f"{name} is {brief(found)}, not {brief(case['expected'])}. "
-        + (cause_of([found], [case], leeway(case)) or rounded(found, case))
-    )
+    advice = cause_of([found], [case], leeway(case)) or rounded(found, case)
+    difference = f"{name} is {brief(found)}, not {brief(case['expected'])}."
+    assert agree(found, case["expected"], leeway(case)), f"{advice} {difference}".strip()

@@ -74,6 +74,7 @@ def targets(random: Generator) -> Code:
             if abs(views.mean(axis=0) - threshold).min() > 1e-6:
                 return (views,)
 
+    unsure = np.array([[[threshold - 0.02, 1.02 - threshold]]])  # until it is sharpened
     near = np.array([[[each, 1 - each] for each in (threshold, threshold + 0.005)]])
     return Code(
         "pseudo-labels with a mask",
@@ -81,7 +82,7 @@ def targets(random: Generator) -> Code:
         f"the temperature {temperature}. An example is kept only if its average's confidence "
         f"*exceeds* {threshold}. Give every other example a row of zeros.",
         make_targets,
-        example=(np.array([[[0.9, 0.1], [0.6, 0.4]], [[0.7, 0.3], [0.4, 0.6]]]),),
+        examples=[(np.array([[[0.9, 0.1], [0.6, 0.4]], [[0.7, 0.3], [0.4, 0.6]]]),), (unsure,)],
         usual=[batch(2, 6, 3), batch(3, 8, 2), batch(2, 12, 4)],
         special=[(near,)],
         hint="A confidence that equals the threshold does not exceed it.",
@@ -130,7 +131,7 @@ def loss(random: Generator) -> Code:
         f"logarithms, averaged over the *whole* batch, and multiplied by the weight {weight}. "
         "A target can hold zeros, and a row of zeros adds nothing.",
         unlabeled_loss,
-        example=(np.array([[0.9, 0.1], [0.2, 0.8]]), np.array([[0.6, 0.4], [0.5, 0.5]])),
+        examples=[(np.array([[0.9, 0.1], [0.2, 0.8]]), np.array([[0.6, 0.4], [0.5, 0.5]]))],
         usual=[batch(4, 3), batch(5, 2)],
         special=[
             (masked, probabilities(random, 4, 3)),

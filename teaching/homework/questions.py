@@ -18,7 +18,7 @@ REGIONS = ["coast", "forest", "hills", "islands", "lakes", "plains", "valley"]
 
 @dataclass(frozen=True)
 class Code:
-    """A function to write. Students can run the example, and the other cases are hidden.
+    """A function to write. Students can run the examples, and the other cases are hidden.
 
     The usual cases earn three points. The special ones earn one more, but only with them.
     `mistakes` maps a piece of advice to a wrong function that calls for it.
@@ -27,7 +27,7 @@ class Code:
     title: str
     text: str
     solution: Callable
-    example: tuple
+    examples: list[tuple]
     usual: list[tuple]
     special: list[tuple]
     hint: str
@@ -49,14 +49,18 @@ class Code:
         }
 
     def is_sound(self) -> bool:
-        """Whether the hidden cases catch every known mistake."""
-        caught = {
-            advice
-            for case in map(self.case, self.usual + self.special)
-            for advice, wrong in case["mistakes"].items()
-            if not agree(wrong, case["expected"], 10 * CODE_TOLERANCE)
-        }
-        return caught == set(self.mistakes)
+        """Whether every known mistake is caught, and the examples show all but the special ones."""
+
+        def caught_by(cases: list[tuple]) -> set[str]:
+            return {
+                advice
+                for case in map(self.case, cases)
+                for advice, wrong in case["mistakes"].items()
+                if not agree(wrong, case["expected"], 10 * CODE_TOLERANCE)
+            }
+
+        shown, usual, special = map(caught_by, (self.examples, self.usual, self.special))
+        return shown == usual and usual | special == set(self.mistakes)
 
 
 @dataclass(frozen=True)

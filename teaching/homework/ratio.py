@@ -74,7 +74,11 @@ def from_counts(random: Generator) -> Code:
         "model and the ideal model are right (1) or wrong (0). Return the group's benefit ratio, "
         f"or `nan` if its room to improve is less than {least_room}, as a share of its examples.",
         ratio_from_counts,
-        example=(np.array([[[10, 14], [0, 16]], [[0, 4], [0, 56]]]),),
+        examples=[
+            (np.array([[[10, 14], [0, 16]], [[0, 4], [0, 56]]]),),
+            (np.array([[[10, 26], [0, 4]], [[0, 16], [0, 44]]]),),
+            (np.array([[[300, 1], [0, 1]], [[0, 0], [0, 698]]]),),
+        ],
         usual=[
             with_room(between(random, 0.2, 0.3), spoilt=90, mended=1500),
             with_room(between(random, 0.1, 0.2), spoilt=700),
@@ -140,7 +144,7 @@ def margin(random: Generator) -> Code:
         "0 if it is negative. Both the variance and the covariance divide by one less than their "
         "number of values.",
         margin_of_error,
-        example=(np.array([[1, 0, 0, 1], [1, 0, -1, 0]]),),
+        examples=[(np.array([[1, 0, 0, 1, 1], [1, 0, -1, 0, 1]]),)],
         usual=[changes(3, 10), changes(5, 12)],
         special=[(np.array([[1, 0, 1, 0, 1], [-1, 1, -1, 0, 0], [0, 1, 0, 1, 0]]),)],
         hint="A negative average covariance counts as 0.",

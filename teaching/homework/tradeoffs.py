@@ -66,11 +66,13 @@ def counting(random: Generator) -> Code:
         f"a person of group 1 whose score is at least {second}. Return a row of counts for each "
         "group, in the order TP, FN, FP, TN. A count can be 0.",
         count_outcomes,
-        example=(
-            np.array([1, 1, 0, 0, 1, 1, 1, 0, 0]),
-            np.array([90, 10, 80, 20, 95, 85, 15, 75, 5]),
-            np.array([0, 0, 0, 0, 1, 1, 1, 1, 1]),
-        ),
+        examples=[
+            (
+                np.array([1, 1, 0, 0, 0, 1, 1, 1, 0, 0]),
+                np.array([90, 10, 80, 20, 25, 95, 50, 15, 75, 5]),  # 50 is between the thresholds
+                np.array([0, 0, 0, 0, 0, 1, 1, 1, 1, 1]),
+            )
+        ],
         usual=[crowd(24), crowd(35)],
         special=[(np.array([0, 1, 1]), np.array([first, second, 3]), np.array([0, 1, 1]))],
         hint="A score at the threshold is selected, and a count can be 0.",
@@ -114,7 +116,7 @@ def cheapest_parity(random: Generator) -> Code:
         "formula: start from the perfect classifier, and ask whose decisions are cheapest to "
         "change. You can check it with `fact.solve`.",
         least_error,
-        example=pair([100, 400], [50, 100]),
+        examples=[pair([100, 400], [50, 100]), pair([100, 400], [10, 240])],
         usual=[
             pair([300, 500], [210, 100]),
             pair([900, 600], [540, 90]),

@@ -17,6 +17,15 @@ PAGES = CHAPTERS + [f"book/{page.stem}.html" for page in sorted(book.ROOT.glob("
 PAPER = {"width": 700, "height": 1000}  # A4, less its margins
 LAYOUT = Path(__file__).with_name("layout.js").read_text("utf-8")
 
+# Formulas in which a fraction comes within two pixels of one in the row below.
+TOUCHING = """() => [...document.querySelectorAll("mjx-mtable")].filter((table) => {
+    const rows = [...table.querySelectorAll("mjx-mtr")].map((row) =>
+        [...row.querySelectorAll("mjx-mfrac")].map((each) => each.getBoundingClientRect()));
+    return rows.slice(1).some((row, at) => row.some((low) => rows[at].some((high) =>
+        low.height && low.top - high.bottom < 2
+        && low.left < high.right && high.left < low.right)));
+}).map((table) => table.closest("section").id)"""
+
 
 def check_content(page):
     assert page.locator(".math").count() == page.locator(".math > mjx-container").count()
@@ -25,6 +34,11 @@ def check_content(page):
     assert not re.findall(r".{,20}\$(?!\d+,000)", prose)  # TeX that was left as text
     shown = " ".join(page.locator(".cell_output").all_inner_texts())
     assert not re.findall(r"\b(?:nan|NaN|inf|Not yet|dtype|\w+_low)\b", shown)
+    folds = page.locator("article summary").evaluate_all(
+        "all => all.map((each) => each.ariaLabel ?? each.textContent)"
+    )
+    assert len(set(folds)) == len(folds)
+    assert page.evaluate(TOUCHING) == []
     sizes = page.evaluate("performance.getEntries().map(each => each.decodedBodySize || 0)")
     assert 1e5 < sum(sizes) < 3e6  # with scripts and fonts, and before compression
 
@@ -120,12 +134,73 @@ def found_by(page):
     return links.evaluate_all("links => links.map(each => each.getAttribute('href'))")
 
 
-@pytest.mark.parametrize("term", ["equalized odds", "confirmation bias", "sharpening"])
-def test_a_search_for_a_term_leads_to_its_definition_and_then_to_chapters(visit, term):
-    with visit(f"search.html?q={term}") as page:
-        first, *others = found_by(page)
-        assert first == f"book/glossary.html#{term.replace(' ', '-')}"
-        assert any(each.startswith("notebooks/") for each in others)
+@pytest.mark.parametrize(
+    ("query", "anchor", "chapter"),
+    [
+        ("equalized odds", "equalized-odds", 0),
+        ("Equalised odds", "equalized-odds", 0),
+        ("confirmation bias", "confirmation-bias", 2),
+        ("pseudo labels", "pseudo-label", 2),
+        ("sharpening", "sharpening", 3),
+    ],
+)
+def test_a_search_gives_a_term_s_definition_then_its_chapter_and_prose(
+    visit, query, anchor, chapter
+):
+    with visit(f"search.html?q={query}") as page:
+        found = found_by(page)
+        assert found[:2] == [f"book/glossary.html#{anchor}", CHAPTERS[chapter]]
+        assert len(set(found)) == len(found) > 3
+        page.wait_for_load_state("networkidle")
+        snippets = page.locator("#search-results .context").all_inner_texts()
+        assert len(snippets) > 3 and query.split()[-1][:4] in snippets[1].lower()
+        assert not re.findall(r"\\|\.ipynb|\.pdf|Show the code|Contents", " ".join(snippets))
+
+
+@pytest.mark.parametrize("screen", SCREENS)
+def test_the_magnifier_leaves_the_first_letter_clear(visit, screen):
+    clear = """form => {
+        const [icon, input] = form.children, box = (each) => each.getBoundingClientRect();
+        return box(icon).right <= box(input).left + parseFloat(getComputedStyle(input).paddingLeft);
+    }"""
+    with visit("search.html?q=bias", screen) as page:
+        assert page.locator("form.bd-search:visible").evaluate(clear)
+    with visit("book/welcome.html", screen) as page:
+        page.keyboard.press("Control+k")
+        assert page.locator("form.bd-search:visible").evaluate(clear)
+
+
+def test_the_drawer_closes_when_a_section_is_chosen(visit):
+    with visit(CHAPTERS[7], "phone") as page:
+        page.locator(".secondary-toggle").click()
+        link = page.locator(".bd-sidebar-secondary").get_by_role("link", name="Exercises")
+        link.click()
+        expect(link).not_to_be_in_viewport()
+        expect(page.locator("#exercises > h2")).to_be_in_viewport()
+
+
+def test_a_keyboard_shows_where_it_is_and_passes_the_formulas(visit):
+    with visit(CHAPTERS[5]) as page:
+        page.locator(".bd-header-article .primary-toggle").focus()
+        stops = []
+        while not stops or not stops[-1].startswith("Solution"):
+            page.keyboard.press("Tab")
+            here = page.locator(":focus")
+            assert here.evaluate("each => getComputedStyle(each).outlineStyle") != "none", stops
+            assert here.evaluate("each => each.tagName") != "MJX-CONTAINER"
+            stops.append(here.get_attribute("aria-label") or here.inner_text())
+        assert "Download this page" in stops and len(stops) < 80
+
+
+def test_a_page_is_printed_dark_on_white_from_the_dark_theme(visit):
+    with visit(CHAPTERS[3]) as page:
+        page.emulate_media(color_scheme="dark")
+        expect(page.locator("html")).to_have_attribute("data-theme", "dark")
+        ink = "getComputedStyle(document.querySelector('article p')).color"
+        page.evaluate(f"addEventListener('beforeprint', () => (window.ink = {ink}))")
+        page.pdf(page_ranges="1")
+        assert max(map(int, re.findall(r"\d+", page.evaluate("window.ink")))) < 80
+        expect(page.locator("html")).to_have_attribute("data-theme", "dark")
 
 
 def test_a_search_for_colab_skips_the_set_up_cells(visit):

@@ -3,6 +3,7 @@
 import ast
 import re
 from importlib import import_module
+from pathlib import Path
 from types import SimpleNamespace
 
 import nbformat
@@ -71,16 +72,18 @@ def test_set_up_and_parameters_come_first(cells):
     assert tagged(cells, "setup")[0].source == tagged(read(CHAPTERS[0]), "setup")[0].source
 
 
-def test_a_chapter_that_trains_has_a_form_and_asks_for_a_gpu(numbered):
+def test_a_chapter_that_trains_has_a_form(numbered):
     chapter, cells = numbered, read(numbered)
     recipe = read_recipe(parameters(cells)["dataset"])
     form = dict(
         re.findall(r"(?m)^(\w+) = .+  # @param (.+)", tagged(cells, "parameters")[0].source)
     )
+    trains = isinstance(recipe, Recipe)
+    assert list(form) == ["retrain", *["scale", "seeds", "drive"] * trains]
+    # Colab rations its GPUs, so only the chapters about networks on pixels ask for one.
     asks = nbformat.read(chapter, as_version=4).metadata.get("accelerator") == "GPU"
-    assert asks == isinstance(recipe, Recipe)
-    assert list(form) == ["retrain", *["scale", "seeds", "drive"] * asks]
-    if asks:
+    assert asks == (chapter.name[:2] in ("03", "04", "11")) and (not asks or "gpu" in form["scale"])
+    if trains:
         scales = read_preset("photos" if recipe.dataset == "cifar10" else "features")
         assert set(ast.literal_eval(form["scale"])) == set(scales) - {"paper"}
         assert parameters(cells)["scale"] == recipe.scale
@@ -101,7 +104,8 @@ def test_set_up_installs_only_what_is_missing(monkeypatch):
     run(with_address)
     assert commands == []
 
-    monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
+    Path("fairssl").mkdir()  # such as the one on Drive, which Python could import
+    monkeypatch.setattr("sys.path", [str(Path.cwd())])
     with pytest.raises(SystemExit, match="Set `repository`"):
         run(cell.source)
     run(with_address)

@@ -70,7 +70,7 @@ def test_a_student_s_notebook_installs_what_it_needs_and_runs(tmp_path, monkeypa
     source = copy_of_package(tmp_path / "source")
     local = Origin(source.as_uri(), commit_all(source))
     alone = tmp_path / "empty" / "chapter.ipynb"
-    alone.parent.mkdir()
+    (alone.parent / "fairssl").mkdir(parents=True)  # as on Drive. It is not the package
     # Other tests run the whole chapter. Here its first cells do, and then a brief use of each part.
     notebook = course.for_students(read_chapter(book.CHAPTERS[1], local))
     notebook.cells = [*of_type(notebook.cells, "code")[:3], nbformat.v4.new_code_cell(BRIEF_USE)]
@@ -84,7 +84,7 @@ def test_a_student_s_notebook_installs_what_it_needs_and_runs(tmp_path, monkeypa
 
     outputs = [output for cell in ran.cells for output in cell.get("outputs", [])]
     assert sum("image/svg+xml" in output.get("data", {}) for output in outputs) == 2
-    assert str(outputs).count("All test cases passed") == 5 and outputs[-1].text == "COLAB\n"
+    assert str(outputs).count(" right. ") == 5 and outputs[-1].text == "COLAB\n"
     after = set(packages.glob("*.dist-info"))
     added = {path.name.partition("-")[0] for path in after - before}
     assert before < after and {"fairssl", "highspy", "otter_grader"} <= added

@@ -14,7 +14,7 @@ from fairssl.experiments.presets import resolve
 from fairssl.experiments.recipes import read_recipe
 from tests.examples import README, examples_in, table_from
 from tools import book
-from tools.repository import has_tag
+from tools.repository import has_tag, of_type
 
 pytestmark = pytest.mark.slow
 PAGES = [README, *sorted((book.ROOT / "book").glob("*.md"))]
@@ -29,6 +29,8 @@ def test_a_chapter_runs_without_warnings_and_describes_what_it_shows(execute, ch
             assert output.get("name") != "stderr", output.text
             data = output.get("data", {})
             page, drawn = data.get("text/html", ""), {"image/png", "image/svg+xml"} & set(data)
+            shares = re.findall(r"<!-- (−?[\d.]+)% -->", data.get("image/svg+xml", ""))
+            assert all(0 <= float(each.replace("−", "-")) <= 100 for each in shares), cell.source
             if drawn:
                 assert len(cell.metadata.mystnb.image.alt) > 40
             if drawn or "fairssl-explorable" in page:
@@ -50,7 +52,13 @@ def test_a_downloaded_notebook_is_the_chapter_with_no_trace_of_the_build(site, c
     ]:
         assert not re.search(trace, text), trace
     downloaded, source = nbformat.reads(text, 4), nbformat.read(chapter, 4)
-    assert [cell.source for cell in downloaded.cells] == [cell.source for cell in source.cells]
+    code, original = ([x.source for x in of_type(y.cells, "code")] for y in (downloaded, source))
+    assert code == original and len(downloaded.cells) == len(source.cells) + 1
+    # It has no neighbours, so a link leads to the web, or to the terms at its end.
+    prose = "\n".join(cell.source for cell in of_type(downloaded.cells, "markdown"))
+    inward = set(re.findall(r"\]\((?!https://)(.*?)\)", prose))
+    terms = {f"#{each}" for each in re.findall('<a name="(.*?)"', downloaded.cells[-1].source)}
+    assert terms and terms <= inward and all(each.startswith("#") for each in inward)
 
 
 def test_a_run_s_progress_is_dropped_and_a_warning_is_not():

@@ -13,6 +13,7 @@ pytestmark = pytest.mark.slow
 FAULTS = Path(__file__).with_name("slide_faults.js").read_text("utf-8")
 # In pixels, on a slide that is 720 high.
 LIMITS = {"smallestText": 22, "smallestLabel": 16, "smallestInExplorable": 15}
+BOXES = "[type=radio], [type=checkbox]"
 HERE = "Reveal.getIndices().h"
 
 
@@ -88,3 +89,32 @@ def test_the_index_leads_to_a_deck_whose_speaker_has_notes_and_times(present):
         with page.expect_popup() as speaker:
             page.keyboard.press("s")
         expect(speaker.value.locator(".speaker-controls-notes")).to_contain_text("Minutes 0 to 1")
+
+
+@pytest.mark.parametrize("deck", ["class", "4-trade-offs"])
+def test_the_speaker_s_controls_move_the_audience_s_and_follow_them(present, deck):
+    with present(deck) as page:
+        places = "Reveal.getSlides().flatMap((each, at) => each.querySelector('input') ? [at] : [])"
+        first, second = page.evaluate(places)
+        page.evaluate(f"Reveal.slide({first})")
+        audience = page.locator("section.present .exhibit")
+        audience.get_by_role("slider").first.press("End")  # before the speaker's view is open
+        with page.expect_popup() as popup:
+            page.evaluate("Reveal.getPlugin('notes').open()")
+        speaker = popup.value.frame_locator("#current-slide iframe")
+        for at in (first, second):
+            page.evaluate(f"Reveal.slide({at})")
+            expect(speaker.locator("section.present h2")).to_have_text(
+                page.locator("section.present h2").inner_text()
+            )
+            own = speaker.locator("section.present .exhibit")
+            sliders = [each.get_by_role("slider").first for each in (own, audience)]
+            expect(sliders[0]).to_have_value(sliders[1].input_value())
+            before = audience.inner_text()
+            sliders[0].press("Home")
+            for box in own.locator(BOXES).all()[:1]:
+                box.click()
+            expect(audience).not_to_have_text(before, use_inner_text=True)
+            for box in audience.locator(BOXES).all()[:1]:
+                expect(box).to_be_checked(checked=own.locator(BOXES).first.is_checked())
+            expect(sliders[1]).to_have_value(sliders[0].input_value())

@@ -65,17 +65,21 @@ def chances_by_shares(groups, power):
     return pd.Series(groups).map(sizes**power / (sizes**power).sum() / sizes)
 
 
-def debias_in_place(guesses, prior, strength):
-    for column, share in zip(guesses.T, prior, strict=True):
-        if column.any():
-            column *= (share / column.mean()) ** strength
-    guesses /= guesses.sum(1)[:, None]
+def align_by_table(guesses, groups, mix, power, steps):
+    table = pd.DataFrame(guesses)
+    for _ in range(steps):
+        table = table * (mix / (table.groupby(groups).transform("mean") + 1e-9)) ** power
+        table = table.div(table.sum(axis=1), axis=0)
+    return table
+
+
+def align_in_place(guesses, groups, mix, power, steps):
+    for _, group, k in itertools.product(range(steps), set(groups), range(len(mix))):
+        if (mean := guesses[groups == group, k].mean()) > 0:
+            guesses[groups == group, k] *= (mix[k] / mean) ** power
+        if k == len(mix) - 1:
+            guesses /= guesses.sum(1)[:, None]
     return guesses
-
-
-def debias_with_epsilon(guesses, prior, strength):
-    scaled = guesses * (prior / (guesses.mean(0) + 1e-8)) ** strength
-    return (scaled.T / scaled.sum(1)).T
 
 
 def count_by_sklearn(labels, scores, groups, first, second):
@@ -112,7 +116,7 @@ RIGHT = {
         chances_by_shares,
         lambda g, power: special.softmax((power - 1) * np.log((g == g[:, None]).sum(1))),
     ],
-    "debias": [debias_in_place, debias_with_epsilon],
+    "align_within": [align_by_table, align_in_place],
     "count_outcomes": [count_by_sklearn, count_in_a_loop],
     "least_error": [
         error_by_solver,
@@ -133,7 +137,10 @@ WRONG = {
     ],
     "margin_of_error": [lambda right, v: right(v[:2]), lambda right, v: right(v.T)],
     "chances": [lambda right, g: right(np.sort(g)), lambda right, g: right(g.clip(max=1))],
-    "debias": [lambda right, g, p: right(g, np.sort(p)), lambda right, g, p: right(g, 1 / p)],
+    "align_within": [
+        lambda right, q, g, m: right(q, g, np.sort(m)),
+        lambda right, q, g, m: right(q, g.clip(max=1), m),
+    ],
     "count_outcomes": [
         lambda right, y, s, g: right(y, s, 1 - g),
         lambda right, y, s, g: right(y, s, g).T,

@@ -83,11 +83,28 @@ def test_a_known_mistake_loses_marks_and_is_named(name):
             assert test.score == 0 and advice in test.summary()
 
 
+def test_a_student_s_own_check_shows_every_mistake_that_would_cost_more_than_a_point(name):
+    for question in of_kind(Code, name):
+        for advice, answer in question.mistakes.items():
+            own = marked(question, answer, hidden=False)
+            assert marked(question, answer).score == 3 or f"Error: {advice}" in own.summary(), (
+                advice
+            )
+
+
+def test_a_failed_check_leads_with_its_advice(variant, capsys):
+    names = run(variant / "student" / "1-methods.ipynb")
+    question = drawn("1-methods", "this year's secret").questions[0]
+    names["make_targets"] = question.mistakes[advice := "Apply the threshold before sharpening."]
+    names["grader"].check("q1")._ipython_display_()
+    assert capsys.readouterr().out.startswith(f"Not yet. {advice} make_targets returns")
+
+
 def test_another_wrong_function_loses_marks_and_a_constant_earns_none(name):
     for question in of_kind(Code, name):
         for answer in WRONG[question.solution.__name__]:
             assert marked(question, functools.partial(answer, question.solution)).score < 4
-        for result in (question.solution(*question.example), 0, np.nan, None):
+        for result in (question.solution(*question.examples[0]), 0, np.nan, None):
             assert marked(question, lambda *_, result=result: result).score == 0
 
 
@@ -150,7 +167,7 @@ def test_a_student_s_notebook_holds_no_answer_and_no_hidden_test(variant, name):
     packed = zipfile.ZipFile(io.BytesIO(base64.b64decode(re.findall('_packed = "(.*)"', text)[0])))
     tests = [packed.read(each).decode() for each in packed.namelist() if each.endswith(".py")]
     assert len(tests) == 5 and all(each.count("@test_case") == 1 for each in tests)
-    assert "return " not in text and text.count(scheme.NO_ANSWER) == 2
+    assert text.count("return ") == 1 and text.count(scheme.NO_ANSWER) == 2  # the set-up's own
     for question in drawn(name, "this year's secret").questions:
         if isinstance(question, Number):
             assert f"{question.solution():.6f}"[:-1] not in text + "".join(tests)

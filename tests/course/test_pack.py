@@ -2,17 +2,21 @@
 
 import functools
 import re
+import subprocess
+import sys
 import zipfile
+from importlib.metadata import version
 from pathlib import Path
+from urllib.parse import unquote
 
 import matplotlib
+import matplotlib.pyplot as plt
 import nbformat
 import numpy as np
 import pytest
 
 import fairssl
 from tests.course.running import run_cells
-from tests.helpers import BRIEF
 from tools import book, course, scheme
 from tools.repository import CAPSTONE, Origin, has_tag, of_type, read_chapter
 
@@ -56,16 +60,35 @@ def test_the_pack_has_each_chapter_for_both_sides(pack, origin, chapter):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("part", ["student", "instructor"])
-def test_a_notebook_s_links_lead_to_built_pages_and_their_headings(pack, part):
-    folder, text_of = pack / part / "notebooks", functools.cache(Path.read_bytes)
-    assert len(paths := list(folder.iterdir())) == len(book.CHAPTERS) + 1  # and the capstone
-    for path in paths:
-        links = re.findall(r"\]\((?!http)([\w./-]+)#?([\w-]*)\)", path.read_text("utf-8"))
-        assert links
-        for target, anchor in links:
-            assert target.endswith((".html", ".ipynb")) and (folder / target).exists()
-            if anchor and target.endswith(".html"):
-                assert f'id="{anchor}"'.encode() in text_of(folder / target)
+def test_every_link_leads_to_a_heading_that_jupyterlab_shows(pack, part):
+    @functools.cache
+    def text_of(path):
+        if path.suffix == ".md":
+            return path.read_text("utf-8")
+        return "\n".join(cell.source for cell in of_type(nbformat.read(path, 4).cells, "markdown"))
+
+    assert len(notebooks := list(pack.glob(f"{part}/notebooks/*"))) == len(book.CHAPTERS) + 1
+    for path in [*notebooks, *pack.glob(f"{part}/book/*")]:
+        assert not re.search(r"\{(cite|py|download|figure)\b", text_of(path)), path
+        for file, anchor in re.findall(r"\]\((?!http)([\w./-]*)#?(.*?)\)", text_of(path)):
+            target = (path.parent / file).resolve() if file else path
+            assert target.suffix in (".md", ".ipynb") and target.exists(), (path, file)
+            headings = re.findall("(?m)^#+ (.+)", re.sub("[`*]", "", text_of(target)))
+            assert unquote(anchor) in ["", *(x.replace(" ", "-") for x in headings)], (path, anchor)
+
+
+@pytest.mark.slow
+def test_the_command_on_the_start_page_installs_the_package_from_the_zip(pack):
+    with zipfile.ZipFile(pack / "fairssl-students.zip") as archive:
+        start = archive.read("fairssl-students/start.html").decode()
+        wheel, *others = re.findall("python -m pip install (.*)</pre>", start)[0].split()
+        archive.extract(f"fairssl-students/{wheel}")
+    assert others == ["jupyterlab", f"otter-grader=={version('otter-grader')}"]
+    install = ["-m", "pip", "install", "--no-deps", "--no-compile", "--target", "site", wheel]
+    subprocess.run([sys.executable, *install], cwd="fairssl-students", check=True)
+    use = "import fairssl; print(len(fairssl.load_record('digits')), fairssl.__file__)"
+    printed = subprocess.check_output([sys.executable, "-c", use], cwd="fairssl-students/site")
+    assert int(printed.split()[0]) > 0 and b"fairssl-students" in printed
 
 
 @pytest.mark.slow
@@ -103,16 +126,26 @@ def run_capstone(**changes):
 
 
 @pytest.mark.slow
-def test_the_capstone_waits_for_a_plan_and_then_audits_the_biographies():
-    with pytest.raises(SystemExit, match="plan"):
-        run_capstone()
-    assert len(run_capstone(plan_handed_in=True)) == 10
-    assert "male, nurse" in Path("capstone-output/report.html").read_text("utf-8")
+def test_the_capstone_waits_for_a_plan_and_then_audits_the_languages(capsys):
+    run_capstone()
+    assert capsys.readouterr().out.startswith("Stop here for now.") and not plt.get_fignums()
+    assert not Path("capstone-output/report.html").exists()
+    assert len(run_capstone(plan_handed_in=True)) == 40
+    assert "Tamil" in Path("capstone-output/report.html").read_text("utf-8")
+    listed = re.findall("`(capstone-output/.+?)`", read_chapter(CAPSTONE, None).cells[0].source)
+    assert len(listed) == 2 and all(Path(each).is_file() for each in listed)
 
 
 @pytest.mark.slow
-def test_the_capstone_trains_on_a_student_s_data(monkeypatch):
-    monkeypatch.setattr(fairssl, "compare", functools.partial(fairssl.compare, settings=BRIEF))
+def test_the_capstone_audits_the_biographies():
+    with pytest.raises(ValueError, match="Choose mixmatch or uda"):
+        run_capstone(source="biographies")
+    stored = {"source": "biographies", "method": "mixmatch", "treatment": "align-groups"}
+    assert len(run_capstone(plan_handed_in=True, **stored)) == 10
+
+
+@pytest.mark.slow
+def test_the_capstone_trains_on_a_student_s_data():
     labels, groups = np.arange(400) % 2, np.repeat(["north", "south"], 200)
     inputs = np.random.default_rng(0).normal(labels[:, None], size=(400, 4))
     np.savez("mine.npz", inputs=inputs, labels=labels, groups=groups)

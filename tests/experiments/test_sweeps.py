@@ -135,13 +135,34 @@ def test_in_colab_a_run_on_drive_outlives_the_machine_s_disk(steps, tmp_path, mo
 @pytest.mark.parametrize(
     "damage", [lambda old: old[:1000], lambda old: old.replace(b"?", b"@", 99)]
 )
-def test_a_damaged_checkpoint_is_set_aside(steps, undisturbed, damage):
+@pytest.mark.parametrize(("damaged", "left"), [(1, 20), (2, BRIEF)])
+def test_a_damaged_checkpoint_is_set_aside(steps, undisturbed, damage, damaged, left):
     interrupt(steps, 200)
-    (path,) = Path("run/checkpoints").iterdir()
-    path.write_bytes(damage(path.read_bytes()))
+    for path in newest_checkpoints()[:damaged]:
+        path.write_bytes(damage(path.read_bytes()))
     run()
-    assert steps.taken == BRIEF
+    assert steps.taken == left
     undisturbed()
+
+
+def newest_checkpoints():
+    paths = Path("run/checkpoints").iterdir()
+    return sorted(paths, key=lambda path: -checkpoints.steps_in(checkpoints.read_checkpoint(path)))
+
+
+def test_no_checkpoint_reaches_a_bin_with_its_content(steps, monkeypatch):
+    """Google Drive keeps each file that is deleted or replaced."""
+    binned, unlink, replace = [], Path.unlink, Path.replace
+
+    def to_bin(path):
+        if path.parent.name == "checkpoints" and path.exists():
+            binned.append(path.stat().st_size)
+        return path
+
+    monkeypatch.setattr(Path, "unlink", lambda path, **x: unlink(to_bin(path), **x))
+    monkeypatch.setattr(Path, "replace", lambda path, target: replace(path, to_bin(Path(target))))
+    run()
+    assert binned == [0] * 10
 
 
 def test_a_checkpoint_of_another_precision_is_set_aside(steps, monkeypatch):
@@ -178,7 +199,7 @@ def test_a_changed_checksum_in_record_json_is_mended(undisturbed, digits):
 
 def test_the_time_before_an_interruption_counts(steps):
     interrupt(steps, 200)
-    (path,) = Path("run/checkpoints").iterdir()
+    path, _ = newest_checkpoints()
     state = checkpoints.read_checkpoint(path)
     checkpoints.write_checkpoint(path, state | {"seconds": {"cpu_seconds": 1e6}})
     assert load_record(run(), "provenance")["cpu_seconds"].max() > 1e6
@@ -309,7 +330,7 @@ def test_a_worker_with_several_threads_gives_the_same_record_and_checkpoints(
         with pytest.raises(RuntimeError, match="uda model of seed 0 with 30 labels: OSError"):
             run(scheduler=cluster.scheduler_address)
         run(scheduler=cluster.scheduler_address)
-    assert len(set(written)) == 5  # the four models, and the student's teacher
+    assert len(set(written)) == 2 * 5  # two each for the four models, and the student's teacher
     undisturbed()
 
 

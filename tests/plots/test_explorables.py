@@ -21,6 +21,7 @@ from fairssl.plots.explorables import (
     explore_thresholds,
     source,
 )
+from fairssl.plots.sliders import slider
 from tests.bounds.rounds import risk_by_round
 from tools import browser
 
@@ -353,6 +354,25 @@ def test_a_figure_that_starts_hidden_is_drawn_when_it_is_shown(show, figures):
         page.evaluate("document.body.style.display = 'block'")
         page.wait_for_function("document.querySelector('svg').viewBox.baseVal.width === 358")
         assert page.evaluate(FAULTS) == []
+
+
+@slow
+@pytest.mark.parametrize("name", ["self-training", "impossibility", "frames"])
+def test_scrolling_over_a_slider_leaves_it_and_reset_undoes_a_drag(show, figures, name):
+    figure = figures.get(name) or slider(lambda *_: "Blank", range(5), "Step", size=(3, 3))
+    with show(figure, width=360, style="height: 3000px") as page:
+        control, before = page.get_by_role("slider").first, page.inner_text("body")
+        for shift in ([0, -120], [25, -120]):
+            page.evaluate("scrollTo(0, 0)")
+            swipe(page, centre_of(control) + [30, 0], shift)
+            page.wait_for_function("scrollY > 0")
+            page.wait_for_timeout(500)  # for the page to come to rest
+            assert page.inner_text("body") == before
+        control.scroll_into_view_if_needed()
+        swipe(page, centre_of(control), [50, 0])
+        assert page.inner_text("body") != before
+        page.get_by_role("button", name="Reset").tap()
+        assert page.inner_text("body") == before
 
 
 @slow

@@ -214,3 +214,21 @@ def test_a_plot_of_accuracies_keeps_the_caller_s_title():
     ax.set_title("Mine")
     plots.accuracy_by_group(benefit_ratio(table_with(a=(2, 4, 10))).by_group, ax)
     assert ax.get_title("left") == "Mine"
+
+
+def test_an_axis_of_shares_has_no_tick_beyond_them():
+    ax = benefit_ratio(table_with(a=(9, 10, 10), b=(10, 10, 10), c=(8, 9, 10))).plot()
+    ax.set_xlim(0.8, 1.1)
+    assert ax.get_xticks().max() == pytest.approx(1)
+    ax.plot([1.08], [0])  # a user's metric can exceed 1
+    assert ax.get_xticks().max() > 1.05
+
+
+def test_no_line_runs_through_a_point_s_name():
+    _, ax = plt.subplots()
+    ax.set(xlim=(-1, 1), ylim=(-1, 1))
+    zero = ax.axhline(0)
+    plots.name_points(ax, np.zeros((1, 2)), ["deer"])
+    (name,) = ax.texts
+    assert not name.get_window_extent().containsy(ax.transData.transform((0, 0))[1])
+    assert name.get_bbox_patch().get_facecolor()[3] == 1 and name.zorder > zero.zorder

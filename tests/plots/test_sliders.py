@@ -36,7 +36,7 @@ def test_it_starts_at_the_frame_asked_for_and_leaves_no_figure_open():
 
 def test_text_stays_text():
     tags = tags_of(slider(fill, [0, 1], '"><i>', shown_as='"><u>{}')._repr_html_())
-    assert {tag for tag, _ in tags} == {"div", "img", "p", "input", "output"}
+    assert {tag for tag, _ in tags} == {"div", "img", "p", "input", "output", "button"}
     assert dict(tags)["img"]["alt"] == 'A "grey" of <b>1</b>.'
 
 

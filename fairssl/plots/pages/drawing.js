@@ -11,6 +11,7 @@ function mount(name, build) {
     form.autocomplete = "off";
     fallback.replaceWith(form);
     const draw = build(form, JSON.parse(root.dataset.given));
+    if (form.querySelector("[type=range]")) addReset(form);
     form.addEventListener("input", draw);
     form.addEventListener("submit", (event) => event.preventDefault());
     form.addEventListener("keydown", (event) => {
@@ -25,6 +26,20 @@ function mount(name, build) {
     }).observe(root);
     draw();
   }
+}
+
+// A button that puts every control back to where it is now.
+function addReset(form) {
+  for (const each of form.querySelectorAll("input")) {
+    Object.assign(each, { defaultValue: each.value, defaultChecked: each.checked });
+  }
+  const button = document.createElement("button");
+  Object.assign(button, { type: "button", className: "fx-reset", textContent: "Reset" });
+  button.addEventListener("click", () => {
+    form.reset();
+    form.dispatchEvent(new Event("input", { bubbles: true }));
+  });
+  form.querySelector(".fx-note").prepend(button);
 }
 
 // Empties a picture, and returns its size. A hidden slide has none yet, so any will do.
@@ -86,7 +101,7 @@ function say(element, words) {
 
 function sliderMarkup(name, label) {
   return `<label class="fx-slider"><span>${label}</span>
-    <input type="range" name="${name}"><b aria-hidden="true"></b></label>`;
+    <input type="range" name="${name}" ${STEADY}><b aria-hidden="true"></b></label>`;
 }
 
 function setUpSlider(input, label, [min, max, step], value) {

@@ -36,7 +36,7 @@ function build(form, given) {
   });
   button.addEventListener("click", () => {
     roundInput.value = (roundInput.valueAsNumber + 1) % (lastRound + 1);
-    draw();
+    roundInput.dispatchEvent(new Event("input", { bubbles: true }));
   });
 
   function draw() {
