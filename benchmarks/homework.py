@@ -19,13 +19,14 @@ STUDENTS = 30
 KEYS = 20
 
 
-def seconds_to_mark(folder: Path) -> float:
-    """The class hands in the four assignments' solutions, in turn."""
+def seconds_to_mark(folder: Path, extra: str) -> float:
+    """The class hands in the four assignments' solutions in turn. Each adds some code."""
     homework.make_variant(folder / "homework", "benchmark", None)
     solutions = sorted(folder.glob("homework/instructor/*.ipynb"))
     (folder / "class").mkdir()
     for student, notebook in zip(range(STUDENTS), cycle(solutions)):
         signed = notebook.read_text("utf-8").replace(scheme.NO_NAME, f"Student {student}")
+        signed = signed.replace("# @title Set-up: the", f"{extra}  #")
         (folder / "class" / f"{student}.ipynb").write_text(signed, "utf-8")
     started = time.perf_counter()
     out = grade.grade(folder / "class", folder / "homework")
@@ -53,8 +54,9 @@ def copied_scores(name: str) -> list[float]:
 
 def main() -> None:
     """Print both figures."""
-    with TemporaryDirectory() as folder:
-        print(f"{STUDENTS} notebooks: {seconds_to_mark(Path(folder)):.0f} s")
+    for extra in ("", "import torch, seaborn"):
+        with TemporaryDirectory() as folder:
+            print(f"{STUDENTS} notebooks {extra}: {seconds_to_mark(Path(folder), extra):.0f} s")
     for name in ASSIGNMENTS:
         scores = np.array(copied_scores(name))
         print(f"{name}: copies earn {scores.mean():.2f} on average, and {scores.max():g} at most")

@@ -75,7 +75,7 @@ def write_pages(folder: Path) -> None:
             return ", ".join(cited(key.strip()) for key in role["words"].split(","))
         return f"`{role['words']}`" if role["kind"] == "py" else role["words"]
 
-    folder.mkdir()
+    shutil.copytree(book.ROOT / "book", folder, ignore=shutil.ignore_patterns("_*", "*.bib"))
     for page in book.ROOT.glob("book/*.md"):
         text = DIRECTIVE.sub(
             "*This part is in the book, from `start.html`.*", page.read_text("utf-8")

@@ -38,8 +38,8 @@ Give shares as fractions, and numbers to three decimals or more. Functions must 
 come from other tests.
 
 **To hand in:** restart, run all the cells, and download the notebook as `.ipynb`. It is marked by
-running it again, so it must finish within {seconds} seconds, with no other file or package. Keep
-the headings and the names."""
+running it again, so no cell may take over {seconds} seconds, or need another file or package.
+Keep the headings and the names."""
 PASSED = {
     "check_function": "The examples are right. Other cases are marked too.",
     "check_form": "The form is right. The value is not checked here.",

@@ -11,7 +11,7 @@ from tools.repository import ROOT
 
 HOMEWORK = ROOT / "_homework"  # not in _build, which every build of the book empties
 FILE = Path("instructor", "scheme.json")
-TIME_LIMIT = 60  # seconds for one notebook. The solutions take about one
+TIME_LIMIT = 60  # seconds for one statement. The solutions take under one in all
 # How a notebook says what it is, and whose. These are text, since editors can drop metadata.
 STAMP = re.compile(r"fairssl homework (?P<assignment>[\w-]+), variant (?P<variant>[0-9a-f]{8})")
 NAME_LABEL, NO_NAME = "**Your name:**", "*double-click, and write it here*"

@@ -30,9 +30,7 @@ addEventListener("toggle", fitTables, true); // a folded table has no size
 
 // A screen reader lists the folds out of their places, so each says what it belongs to.
 function subjectOf(fold) {
-  const cell = fold.closest(".cell");
-  const above = cell?.matches(".tag_solution") && cell.previousElementSibling?.querySelector("summary");
-  const own = above || cell?.querySelector(".caption-number, caption");
+  const own = fold.closest(".cell")?.querySelector(".caption-number, caption");
   const title = own || fold.closest("section").querySelector("h1, h2, h3");
   return title.textContent.replace(/#$/, "").trim();
 }
@@ -40,9 +38,9 @@ function subjectOf(fold) {
 addEventListener("DOMContentLoaded", () => {
   const counts = {};
   for (const summary of document.querySelectorAll(".bd-article details > summary")) {
-    if (/\d/.test(summary.textContent)) continue; // such as "Solution 7.1"
-    const words = summary.firstElementChild?.textContent ?? summary.textContent;
-    const name = `${words}: ${subjectOf(summary.parentElement)}`;
+    const words = (summary.querySelector(".collapsed") ?? summary).textContent;
+    const isNumbered = /\d/.test(words); // such as "Solution 7.1"
+    const name = isNumbered ? words : `${words}: ${subjectOf(summary.parentElement)}`;
     counts[name] = (counts[name] ?? 0) + 1;
     summary.ariaLabel = counts[name] > 1 ? `${name}, part ${counts[name]}` : name;
   }

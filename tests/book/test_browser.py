@@ -17,12 +17,13 @@ PAGES = CHAPTERS + [f"book/{page.stem}.html" for page in sorted(book.ROOT.glob("
 PAPER = {"width": 700, "height": 1000}  # A4, less its margins
 LAYOUT = Path(__file__).with_name("layout.js").read_text("utf-8")
 
-# Formulas in which a fraction comes within two pixels of one in the row below.
+# Formulas in which a fraction comes within ten pixels of one in the row below.
 TOUCHING = """() => [...document.querySelectorAll("mjx-mtable")].filter((table) => {
+    if (table.querySelector("mjx-mtable")) return false;  // Sphinx puts one around each formula
     const rows = [...table.querySelectorAll("mjx-mtr")].map((row) =>
         [...row.querySelectorAll("mjx-mfrac")].map((each) => each.getBoundingClientRect()));
     return rows.slice(1).some((row, at) => row.some((low) => rows[at].some((high) =>
-        low.height && low.top - high.bottom < 2
+        low.height && low.top - high.bottom < 10
         && low.left < high.right && high.left < low.right)));
 }).map((table) => table.closest("section").id)"""
 
@@ -137,8 +138,8 @@ def found_by(page):
 @pytest.mark.parametrize(
     ("query", "anchor", "chapter"),
     [
-        ("equalized odds", "equalized-odds", 0),
-        ("Equalised odds", "equalized-odds", 0),
+        ("equalized odds", "equalized-odds", 12),
+        ("Equalised odds", "equalized-odds", 12),
         ("confirmation bias", "confirmation-bias", 2),
         ("pseudo labels", "pseudo-label", 2),
         ("sharpening", "sharpening", 3),

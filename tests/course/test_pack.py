@@ -68,13 +68,14 @@ def test_every_link_leads_to_a_heading_that_jupyterlab_shows(pack, part):
         return "\n".join(cell.source for cell in of_type(nbformat.read(path, 4).cells, "markdown"))
 
     assert len(notebooks := list(pack.glob(f"{part}/notebooks/*"))) == len(book.CHAPTERS) + 1
-    for path in [*notebooks, *pack.glob(f"{part}/book/*")]:
+    for path in [*notebooks, *pack.glob(f"{part}/book/*.md")]:
         assert not re.search(r"\{(cite|py|download|figure)\b", text_of(path)), path
         for file, anchor in re.findall(r"\]\((?!http)([\w./-]*)#?(.*?)\)", text_of(path)):
             target = (path.parent / file).resolve() if file else path
-            assert target.suffix in (".md", ".ipynb") and target.exists(), (path, file)
-            headings = re.findall("(?m)^#+ (.+)", re.sub("[`*]", "", text_of(target)))
-            assert unquote(anchor) in ["", *(x.replace(" ", "-") for x in headings)], (path, anchor)
+            assert target.suffix in (".md", ".ipynb", ".png") and target.exists(), (path, file)
+            if anchor:
+                headings = re.findall("(?m)^#+ (.+)", re.sub("[`*]", "", text_of(target)))
+                assert unquote(anchor) in [x.replace(" ", "-") for x in headings], (path, anchor)
 
 
 @pytest.mark.slow
