@@ -20,7 +20,6 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer
-from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 from sklearn.semi_supervised import LabelSpreading, SelfTrainingClassifier
 from threadpoolctl import threadpool_limits
@@ -30,10 +29,11 @@ import fairssl.experiments.running  # so that no timing includes the imports
 from benchmarks.timing import seconds
 from fairssl.aligned.spreading import graph_of, spread
 from fairssl.datasets.splits import draw_split
+from fairssl.experiments.classifiers import logistic_regression
 
 TUNING, TESTING = range(100, 103), range(20)  # seeds
 SELF_TRAINERS = [
-    SelfTrainingClassifier(LogisticRegression(C=each, max_iter=300), threshold=threshold)
+    SelfTrainingClassifier(logistic_regression(each, max_iter=300), threshold=threshold)
     for each, threshold in product([10, 30, 100, 300], [0.5, 0.75, 0.9])
 ]
 SPREADERS = [

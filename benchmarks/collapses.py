@@ -15,19 +15,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.utils.parallel import Parallel, delayed
 
 import fairssl
 from fairssl.benefit import EVERYBODY
+from fairssl.experiments.classifiers import logistic_regression
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 ENCODERS = {"bios": MINILM, "civilcomments": MINILM, "ag_news": MINILM}
 NAMES = ["synthetic", "digits", "adult", "compas", "cifar100-features", *ENCODERS]
 ESTIMATORS = [
-    LogisticRegression(C=3, max_iter=500),
-    LogisticRegression(C=30, max_iter=500),
+    logistic_regression(3, max_iter=500),
+    logistic_regression(30, max_iter=500),
     GaussianNB(),
     RandomForestClassifier(30),
 ]

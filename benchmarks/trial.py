@@ -30,6 +30,7 @@ from threadpoolctl import threadpool_limits
 import fairssl
 from benchmarks.coverage import draw
 from benchmarks.timing import seconds
+from fairssl.experiments.classifiers import logistic_regression
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -87,7 +88,7 @@ def designs() -> Iterator[tuple[str, tuple, dict]]:
     texts, y, linear = (
         list(news.inputs[rows, 0]),
         few(news.labels[rows], 400),
-        clone(linear).set_params(C=30),
+        logistic_regression(30, max_iter=500),
     )
     yield "4,000 texts, TF-IDF", (texts, y, make_pipeline(TfidfVectorizer(), linear)), {"seeds": 1}
     yield "the same, sparse", (TfidfVectorizer().fit_transform(texts), y, linear), {"seeds": 1}

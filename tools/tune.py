@@ -70,7 +70,7 @@ def main() -> None:
         correct = np.mean([validated(fit, dataset) for fit in fits], axis=0)
         seconds = (time.process_time() - started) / len(fits)
         sizes = dataset.count_by_group(dataset.validation)
-        by_group = np.mean(correct[sizes > 0] / sizes[sizes > 0])
+        by_group = (correct[sizes > 0] / sizes[sizes > 0]).mean()
         accuracy = f"{correct.sum() / sizes.sum():.1%} ({by_group:.1%} by group)"
         print(f"{accuracy}  {seconds:.1f} s a model  {arguments.role}  {candidate}", flush=True)
 

@@ -74,6 +74,7 @@ def blend(labels: np.ndarray, pseudo_labels: np.ndarray, labeled_share: float) -
 
 def direction(angle: ArrayLike) -> np.ndarray:
     """Unit vectors, (..., 2)."""
+    angle = np.asarray(angle)
     return np.stack([np.cos(angle), np.sin(angle)], axis=-1)
 
 
@@ -102,6 +103,7 @@ class Group:
 
     def risk(self, angle: ArrayLike) -> np.ndarray:
         """The exact risk of each line."""
+        angle = np.asarray(angle)
         spread = np.hypot(np.cos(angle), self.stretch * np.sin(angle))
         return ndtr(-self.separation * np.cos(angle) / spread)
 

@@ -133,7 +133,9 @@ def divide(
             return rows[~held], rows[held]
         if mask.dtype != bool or mask.shape != (len(values),):
             raise InputError(f"`{part}` must be a fraction, or one True or False for each example.")
-        return rows[~np.isin(keys[rows], keys[rows[mask[rows]]])], rows[mask[rows]]
+        # Declared, since mypy takes minutes over nested indexing with NumPy 2.6.
+        chosen: np.ndarray = rows[mask[rows]]
+        return rows[~np.isin(keys[rows], keys[chosen])], chosen
 
     rest, test_rows = split(np.arange(len(values)), test, "test")
     train, held = split(rest, validation, "validation")

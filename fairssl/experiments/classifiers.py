@@ -21,10 +21,18 @@ from fairssl.fact.postprocessing import PostProcessor
 INVERSE_REGULARISATIONS = [0.03, 0.1, 0.3, 1, 3, 10, 30, 100]
 
 
+def logistic_regression(inverse_regularisation: float, max_iter: int = 1000) -> LogisticRegression:
+    """An unfitted model. From 1.10, which Python 3.11 lacks, scikit-learn wants 1 / C as alpha."""
+    model = LogisticRegression(max_iter=max_iter)
+    if hasattr(model, "alpha"):
+        return model.set_params(alpha=1 / inverse_regularisation)
+    return model.set_params(C=inverse_regularisation)
+
+
 def logistic_regressions(dataset: Dataset, labeled: np.ndarray) -> list[np.ndarray]:
     """Every example's predicted class, under each of the `INVERSE_REGULARISATIONS`."""
     inputs, labels = dataset.inputs[labeled], dataset.labels[labeled]
-    models = [LogisticRegression(C=each, max_iter=1000) for each in INVERSE_REGULARISATIONS]
+    models = map(logistic_regression, INVERSE_REGULARISATIONS)
     return [model.fit(inputs, labels).predict(dataset.inputs) for model in models]
 
 
@@ -83,7 +91,8 @@ def covariance(
     """
     inputs = np.column_stack([seen.inputs, np.ones(len(seen.labels))])
     start = np.append(model.coef_, model.intercept_)
-    ridge = np.append(np.ones(model.coef_.size), 0) / (model.C * len(inputs))
+    inverse_regularisation = 1 / model.alpha if hasattr(model, "alpha") else model.C
+    ridge = np.append(np.ones(model.coef_.size), 0) / (inverse_regularisation * len(inputs))
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         logits = inputs @ weights

@@ -85,7 +85,8 @@ class Monitor:
         # The groups count equally, as in training, or a model that favours the largest would win.
         sizes = self.dataset.count_by_group(self.dataset.validation)
         correct = np.array(self.history["correct"][-1])
-        return 1 - float(np.mean(correct[sizes > 0] / sizes[sizes > 0]))
+        accuracies = correct[sizes > 0] / sizes[sizes > 0]
+        return 1 - float(accuracies.mean())
 
     def note(self, name: str, counts: np.ndarray) -> None:
         """Add a row, as plain numbers that a checkpoint can hold."""

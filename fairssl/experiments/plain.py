@@ -10,7 +10,6 @@ from functools import partial
 
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
 from fairssl.aligned.alignment import TINY, aligned, offsets, sharpened, softmax
@@ -23,7 +22,7 @@ from fairssl.aligned.students import probabilities
 from fairssl.datasets import Dataset
 from fairssl.datasets.splits import Split
 from fairssl.experiments import CONTROL
-from fairssl.experiments.classifiers import INVERSE_REGULARISATIONS
+from fairssl.experiments.classifiers import INVERSE_REGULARISATIONS, logistic_regression
 from fairssl.experiments.fits import Fit, PlainFit
 from fairssl.experiments.presets import ITERATED
 from fairssl.settings import SHARPNESS, Spreading
@@ -132,7 +131,7 @@ def regression(
     alpha, scales = best_penalty(inputs, one_hot(dataset, labels))
     models = [LinearStudent(Penalty(alpha * factor, scales)) for factor in FACTORS]
     if len(labeled) <= FEW_LABELS:
-        models += [LogisticRegression(C=each, max_iter=1000) for each in INVERSE_REGULARISATIONS]
+        models += map(logistic_regression, INVERSE_REGULARISATIONS)
     held = vectors[dataset.validation], dataset.labels[dataset.validation]
     with warnings.catch_warnings(action="ignore"):  # a candidate that did not converge may lose
         best = max(models, key=lambda model: model.fit(inputs, labels).score(*held))

@@ -116,12 +116,11 @@ class AdultClassifiers(Summary):
     def parts(self, progress: bool) -> Parts:
         """Train on part of the official training file, and summarise the rest and the test file."""
         # scikit-learn is slow to import, and no other recipe needs it here.
-        from sklearn.linear_model import LogisticRegression
         from sklearn.model_selection import train_test_split
         from sklearn.preprocessing import StandardScaler
         from threadpoolctl import threadpool_limits
 
-        from fairssl.experiments.classifiers import CLASSIFIERS, Sample
+        from fairssl.experiments.classifiers import CLASSIFIERS, Sample, logistic_regression
 
         if self.reductions and find_spec("fairlearn") is None:
             raise InputError("This recipe's reductions need fairlearn: pip install fairlearn")
@@ -143,7 +142,7 @@ class AdultClassifiers(Summary):
         counts = []
         with threadpool_limits(1):  # so that the result does not depend on the number of cores
             inputs = StandardScaler().fit(features.iloc[train]).transform(features)
-            model = LogisticRegression(C=self.inverse_regularisation, max_iter=2000)
+            model = logistic_regression(self.inverse_regularisation, max_iter=2000)
             scores = model.fit(inputs[train], labels[train]).predict_proba(inputs)[:, 1]
             for run in tqdm(runs, f"Training {len(runs)} models", disable=not progress):
                 groups = table[run["attribute"]].to_numpy(str)

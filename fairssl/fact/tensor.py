@@ -323,7 +323,7 @@ def gaps_of(tensor: Tensor, chosen: Chosen) -> pd.DataFrame:
     """The same, once the definitions' parameters are settled."""
     counts, rows = tensor.counts, {}
     for name, rates in chosen.items():
-        omitted = np.isnan([rate.of(counts) for rate in rates]).any(axis=0)
+        omitted = np.isnan(np.stack([rate.of(counts) for rate in rates])).any(axis=0)
         figures = gap(rates, counts), *gap_interval(rates, counts, tensor.squares)
         rows[name] = (DEFINITIONS[name].names[0], *figures, list(tensor.groups[omitted]))
     columns = ["name", "gap", "low", "high", "omitted"]

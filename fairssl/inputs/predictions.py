@@ -222,7 +222,8 @@ def fits_when_renamed(own: Encoded, truth: Encoded, right: int) -> bool:
         trials += [(classes.get_indexer(values + shift)[codes], labels) for shift in (1, -1)]
     for renamed, actual in trials:
         hits = np.count_nonzero(renamed == actual)
-        to_beat = max(3 * right / len(own[0]) * len(actual), np.bincount(actual, minlength=1).max())
+        largest = int(np.bincount(actual, minlength=1).max())
+        to_beat = max(3 * right / len(own[0]) * len(actual), largest)
         if hits > to_beat + 3 * to_beat**0.5:
             return True
     return False

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable
 from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -20,6 +21,7 @@ SLOPE = 0.1
 
 
 MakeNetwork = Callable[[tuple[int, ...], int], nn.Module]  # from one input's shape, and the classes
+AnyModule = TypeVar("AnyModule", bound=nn.Module)
 
 
 def build_network(
@@ -37,10 +39,15 @@ def build_network(
         return build(examples, settings.widths, classes)
 
 
+def laid_out(network: AnyModule, layout: torch.memory_format) -> AnyModule:
+    """Change how a network's kernels lie in memory. Older PyTorch does not declare the argument."""
+    return network.to(memory_format=layout)  # type: ignore[call-overload, unused-ignore]
+
+
 def on_device(network: nn.Module, device: torch.device) -> nn.Module:
     """Move a network, and take its kernels out of a layout that the device must not use."""
     if layout_of(device) == torch.contiguous_format:
-        network.to(memory_format=torch.contiguous_format)
+        laid_out(network, torch.contiguous_format)
     return network.to(device)
 
 
@@ -127,7 +134,7 @@ def convnet(images: Tensor, widths: list[int], classes: int) -> nn.Sequential:
         layers += [nn.BatchNorm2d(width), nn.ReLU(inplace=True)]
         channels = width
     layers += [nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(channels, classes)]
-    return nn.Sequential(*layers).to(memory_format=torch.channels_last)
+    return laid_out(nn.Sequential(*layers), torch.channels_last)
 
 
 class Whitening(nn.Module):
@@ -171,7 +178,7 @@ def wide_resnet(images: Tensor, widths: list[int], classes: int) -> nn.Sequentia
     last = nn.Linear(channels, classes)
     nn.init.xavier_normal_(last.weight)
     nn.init.zeros_(last.bias)
-    return nn.Sequential(*layers, last).to(memory_format=torch.channels_last)
+    return laid_out(nn.Sequential(*layers, last), torch.channels_last)
 
 
 class Block(nn.Module):

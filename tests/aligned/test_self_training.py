@@ -26,6 +26,7 @@ from fairssl import AlignedSelfTraining, InputError
 from fairssl.aligned.linear import ridge
 from fairssl.aligned.students import learn_from_guesses
 from fairssl.datasets.offline import synthetic_text
+from fairssl.experiments.classifiers import logistic_regression
 
 RANDOM = np.random.default_rng(0)
 TRUTH, GROUPS = RANDOM.integers(3, size=600), RANDOM.integers(2, size=600)
@@ -236,7 +237,7 @@ def test_a_student_that_counts_votes_gains_on_the_digits(student, digits):
 
 def test_a_soft_label_is_a_weighted_copy_of_its_row_for_each_class():
     targets = np.array([[0.8, 0.2], [0, 0], [0.3, 0.7]])
-    model = learn_from_guesses(LogisticRegression(C=1e6), np.eye(3), NAMES[:2], targets, np.ones(3))
+    model = learn_from_guesses(logistic_regression(1e6), np.eye(3), NAMES[:2], targets, np.ones(3))
     np.testing.assert_allclose(model.predict_proba(np.eye(3))[::2], targets[::2], atol=0.01)
 
 

@@ -138,8 +138,8 @@ def test_prefit_is_checked_never_refitted_and_survives_cloning(recwarn):
     before = base.coef_.copy()
     model = clone(PostProcessor(base, prefit=True)).fit(X, Y, GROUPS)
     assert (model.estimator_.coef_ == before).all() and not recwarn
-    clone(model).set_params(estimator__C=7)
-    assert base.C == model.estimator.C == 1
+    clone(model).set_params(estimator__max_iter=7)
+    assert base.max_iter == model.estimator.max_iter == 100
 
 
 def test_clone_pickle_and_an_untouched_estimator():

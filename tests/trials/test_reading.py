@@ -10,6 +10,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from fairssl import InputError, trial
+from fairssl.experiments.classifiers import logistic_regression
 from fairssl.trials.preparing import vectoriser
 from tests import tiny_models
 
@@ -23,7 +24,7 @@ def learnt(X, labels=LABELS):
     steps, half = vectoriser(X, []).steps, len(labels) // 2
     vectors = steps.fit_transform(X)
     np.testing.assert_allclose(steps.transform(X[7:8]), vectors[7:8], atol=1e-4)
-    model = LogisticRegression(C=10).fit(vectors[:half], labels[:half])
+    model = logistic_regression(10).fit(vectors[:half], labels[:half])
     return model.score(vectors[half:], labels[half:])
 
 

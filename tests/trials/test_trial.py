@@ -23,6 +23,7 @@ import fairssl
 from benchmarks.coverage import draw, one_trial
 from fairssl import AlignedSelfTraining, InputError, trial
 from fairssl.datasets.offline import synthetic_text
+from fairssl.experiments.classifiers import logistic_regression
 from fairssl.trials.preparing import vectoriser
 from tests.helpers import BRIEF
 
@@ -208,7 +209,7 @@ def test_it_says_when_no_guess_was_kept():
 def test_texts_and_sparse_rows_go_to_an_estimator_as_they_are():
     data = synthetic_text(per_group=60)
     texts, y = list(data.inputs[:, 0]), np.where(np.arange(240) % 3, data.labels, -1)
-    words = make_pipeline(TfidfVectorizer(), LogisticRegression(C=30))
+    words = make_pipeline(TfidfVectorizer(), logistic_regression(30))
     result = trial(texts, y, None, words, seeds=1, test=(texts[::3], data.labels[::3]))
     assert (
         result.by_group["semi"]["everybody together"] > 0.6
