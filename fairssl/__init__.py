@@ -8,6 +8,8 @@ use, since PyTorch, scikit-learn and Matplotlib are slow to load.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from fairssl.release import VERSION as __version__
+
 _HOMES = {
     "aligned.self_training": ["AlignedSelfTraining"],
     "auditing.questions": ["audit", "benefit_ratio", "changes_from", "find_harmed", "plan"],
@@ -64,10 +66,8 @@ def __getattr__(name: str) -> Any:
         return getattr(import_module(f"fairssl.{_HOME_OF[name]}"), name)
     if name in _MODULES:
         return import_module(f"fairssl.{name}")
-    if name == "__version__":
-        return import_module("importlib.metadata").version("fairssl")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_HOME_OF, *_MODULES, "__version__"})
+    return sorted({*globals(), *_HOME_OF, *_MODULES})

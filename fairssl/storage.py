@@ -19,6 +19,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from fairssl.errors import InputError
+from fairssl.release import VERSION
 
 SEAL = "fairssl_checksum"  # the array that vouches for the others. Files may lack it.
 
@@ -133,8 +134,8 @@ def discard(path: Path) -> None:
 
 def versions(*libraries: str) -> dict[str, str]:
     """What made a record: fairssl, some libraries, and Python."""
-    found = {name: version(name) for name in ("fairssl", *libraries)}
-    return found | {"python": platform.python_version()}
+    found = {name: version(name) for name in libraries}
+    return {"fairssl": VERSION} | found | {"python": platform.python_version()}
 
 
 def fit_key(description: dict[str, Any]) -> str:

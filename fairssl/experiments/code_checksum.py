@@ -25,6 +25,8 @@ from typing import Any
 
 import torch
 
+from fairssl.release import VERSION
+
 UNREAD = "unread-"  # begins a checksum that never recurs
 PLAIN = (type(None), type(...), bool, int, float, complex, str, bytes)
 # Code that uses such a name can depend on a file, or on something else that it does not name.
@@ -147,7 +149,7 @@ def release_of(namespace: dict[str, Any]) -> str | None:
         namespace.get("__file__") or getattr(sys.modules.get(package), "__file__", "") or ""
     )
     if package == "fairssl":
-        return metadata.version(package)
+        return VERSION
     if package != "__main__" and {"site-packages", "dist-packages"}.intersection(file.parts):
         return installed_files(package)
     standard = not file.name or file.is_relative_to(sysconfig.get_path("stdlib"))

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from importlib.metadata import version
 from itertools import zip_longest
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from fairssl.benefit import EVERYBODY
 from fairssl.benefit.harm import LARGE
 from fairssl.benefit.metrics import ACCURACY, METRICS
 from fairssl.errors import InputError, printable, shortened
+from fairssl.release import VERSION
 from fairssl.reports.findings import Findings, all_losses, may_have_lost, most_lost, worst
 from fairssl.reports.layout import MOST_UNFOLDED, sections
 from fairssl.reports.tables import POINTS, cells_of, span
@@ -64,7 +64,7 @@ def render(
         overview=overview,
         sections=zip_longest(sections(result, MOST_UNFOLDED), pictures),
         cells_of=cells_of,
-        version=version("fairssl"),
+        version=VERSION,
     )
 
 
