@@ -32,8 +32,9 @@ test: .venv/installed
 quick: .venv/installed
 	$(VENV_PYTHON) -m tools.check --quick
 
-gpu-check: .venv/installed
-	$(VENV_PYTHON) -m benchmarks.gpu
+# This checks the PyTorch that you train with, so it installs nothing.
+gpu-check:
+	$(or $(wildcard $(VENV_PYTHON)),$(PYTHON)) -m benchmarks.gpu $(if $(DEVICE),--device $(DEVICE))
 
 lab: .venv/installed
 	$(VENV_PYTHON) -m jupyterlab notebooks

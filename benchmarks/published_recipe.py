@@ -1,11 +1,13 @@
-"""MixMatch as it is usually run: WRN-28-2 in 32 bits, and a DataLoader that augments each image.
+"""MixMatch and UDA as they are usually run: WRN-28-2 in 32 bits, and a DataLoader that augments
+each image.
 
-The settings are those of the `paper` scale. Two things favour this run: its moving average
-forgets the random start quickly, and the time spent on evaluation is not counted.
+The settings are those of the `paper` scale. Three things favour these runs: their optimiser is
+fused, their moving average forgets the random start quickly, and evaluation is not timed.
 """
 
 import time
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 import torch
@@ -19,22 +21,89 @@ from fairssl import Dataset
 from fairssl.devices import as_inputs, repeatable
 from fairssl.experiments.fitting import rows_of
 from fairssl.training.loop import Learner
-from fairssl.training.methods.mixmatch import MixMatch
-from fairssl.training.networks import build_network, predict
+from fairssl.training.networks import build_network, on_device, predict
 from fairssl.training.step import guess, ramp_up, sharpen
 from fairssl.training.views import mix
 
-WEAK = v2.Compose([v2.RandomCrop(32, 4, padding_mode="reflect"), v2.RandomHorizontalFlip()])
+CROP = [v2.RandomCrop(32, 4, padding_mode="reflect"), v2.RandomHorizontalFlip()]
+TO_FLOATS = v2.ToDtype(torch.float32, scale=True)
+WEAK = v2.Compose([*CROP, TO_FLOATS])
+# Each of two operations applies half of the time, and then comes the cutout.
+OPERATION = v2.RandomApply([v2.RandAugment(num_ops=1)], p=0.5)
+CUTOUT = v2.RandomErasing(p=1, scale=(0.0, 0.25), ratio=(1, 1), value=0.5)
+STRONG = v2.Compose([*CROP, OPERATION, OPERATION, TO_FLOATS, CUTOUT])
 
 
-def loader(rows: np.ndarray, size: int, example: Callable[[int], tuple]) -> Iterator[list[Tensor]]:
-    """Give batches of `example(row)`, for as long as a benchmark can last."""
-    sampler = RandomSampler(range(len(rows)), num_samples=10**9)
+class Examples(torch.utils.data.Dataset):
+    """Some images, each with its views and its class."""
 
-    def collate(batch: list) -> list[Tensor]:
-        return torch.utils.data.default_collate([example(row) for row in batch])
+    def __init__(self, dataset: Dataset, rows: np.ndarray, views: list[Callable]) -> None:
+        self.images = torch.from_numpy(dataset.inputs[rows]).permute(0, 3, 1, 2)
+        self.labels, self.views = dataset.labels[rows], views
 
-    return iter(DataLoader(rows.tolist(), size, sampler=sampler, collate_fn=collate))
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, row: int) -> tuple:
+        return *(view(self.images[row]) for view in self.views), int(self.labels[row])
+
+
+def loader(examples: Examples, size: int, device: torch.device, workers: int) -> Iterator[list]:
+    """Give batches on a device, for as long as a benchmark can last."""
+    sampler = RandomSampler(examples, num_samples=10**9)
+    pinned = device.type == "cuda"
+    for batch in DataLoader(
+        examples, size, sampler=sampler, num_workers=workers, pin_memory=pinned
+    ):
+        yield [each.to(device, non_blocking=pinned) for each in batch]
+
+
+def mixmatch_loss(learner: Learner, inputs: Tensor, targets: Tensor, views: list[Tensor]) -> Tensor:
+    """Guess on two weak views, sharpen and mix."""
+    settings: Any = learner.settings
+    guesses = torch.stack([guess(learner.model, each) for each in views]).mean(dim=0)
+    goals = torch.cat([targets, *[sharpen(guesses, settings.temperature)] * len(views)])
+    mixed, goals = mix(torch.cat([inputs, *views]), goals, settings.mixup, learner.random)
+    logits, count = learner.model(mixed), len(inputs)
+    weight = settings.unlabeled_weight * ramp_up(learner.done / settings.steps, settings.ramp)
+    loss = functional.cross_entropy(logits[:count], goals[:count])
+    return loss + weight * functional.mse_loss(logits[count:].softmax(1), goals[count:])
+
+
+def uda_loss(learner: Learner, inputs: Tensor, targets: Tensor, views: list[Tensor]) -> Tensor:
+    """A confident guess on the weak view teaches the strong one."""
+    settings: Any = learner.settings
+    guesses, count = guess(learner.model, views[0]), len(inputs)
+    logits = learner.model(torch.cat([inputs, views[1]]))
+    goals = sharpen(guesses, settings.temperature)
+    taught = functional.cross_entropy(logits[count:], goals, reduction="none")
+    kept = guesses.amax(dim=1) > settings.threshold
+    return functional.cross_entropy(logits[:count], targets) + (taught * kept).mean()
+
+
+def published_steps(
+    role: str, dataset: Dataset, device: torch.device, workers: int = 0
+) -> Iterator[Learner]:
+    """Train without end, and yield after each step. `workers` augment each of the two batches."""
+    torch.manual_seed(0)
+    fit = changed(cifar10_fits("paper")[role], mixed_precision=False)
+    settings: Any = fit.settings
+    (labeled, unlabeled), classes = rows_of(fit, dataset), len(dataset.class_names)
+    loss, second = {"mixmatch": (mixmatch_loss, WEAK), "uda": (uda_loss, STRONG)}[role]
+    known, unknown = (
+        Examples(dataset, labeled, [WEAK]),
+        Examples(dataset, unlabeled, [WEAK, second]),
+    )
+    sample = as_inputs(torch.from_numpy(dataset.inputs[labeled]))
+    model, twin = (on_device(build_network(settings, sample, classes, 0), device) for _ in range(2))
+    learner = Learner(model, twin, settings, 0)
+    for (inputs, labels), (*views, _) in zip(
+        loader(known, settings.batch_size, device, workers),
+        loader(unknown, settings.unlabeled_batch_size, device, workers),
+        strict=False,
+    ):
+        learner.descend(loss(learner, inputs, functional.one_hot(labels, classes).float(), views))
+        yield learner
 
 
 @repeatable()
@@ -42,39 +111,12 @@ def published_curve(
     dataset: Dataset, seconds: float, points: int = 5
 ) -> list[tuple[float, float, int]]:
     """Train for `seconds` of CPU time. Return some times, with validation accuracy and steps."""
-    torch.manual_seed(0)
-    fit = changed(cifar10_fits("paper")["mixmatch"], mixed_precision=False)
-    settings, (labeled, unlabeled) = fit.settings, rows_of(fit, dataset)
-    assert isinstance(settings, MixMatch)
-    images, classes = torch.from_numpy(dataset.inputs), len(dataset.class_names)
-    targets = torch.eye(classes)[dataset.labels]
-
-    def view(row: int) -> Tensor:
-        return WEAK(images[row].permute(2, 0, 1) / 255)
-
-    batches = zip(
-        loader(labeled, settings.batch_size, lambda row: (view(row), targets[row])),
-        loader(unlabeled, settings.unlabeled_batch_size, lambda row: (view(row), view(row))),
-        strict=False,
-    )
-    model, twin = (
-        build_network(settings, as_inputs(images[labeled]), classes, 0) for _ in range(2)
-    )
-    learner = Learner(model, twin, settings, 0)
+    steps = published_steps("mixmatch", dataset, torch.device("cpu"))
     curve: list[tuple[float, float, int]] = []
     spent = 0.0
     while spent < seconds:
         started = time.process_time()
-        (inputs, labels), views = next(batches)
-        guesses = torch.stack([guess(learner.model, each) for each in views]).mean(dim=0)
-        goals = torch.cat([labels, *[sharpen(guesses, settings.temperature)] * len(views)])
-        mixed, goals = mix(torch.cat([inputs, *views]), goals, settings.mixup, learner.random)
-        logits, count = learner.model(mixed), len(inputs)
-        weight = settings.unlabeled_weight * ramp_up(learner.done / settings.steps, settings.ramp)
-        loss = functional.cross_entropy(logits[:count], goals[:count])
-        learner.descend(
-            loss + weight * functional.mse_loss(logits[count:].softmax(1), goals[count:])
-        )
+        learner = next(steps)
         spent += time.process_time() - started
 
         if spent >= seconds * (len(curve) + 1) / points:

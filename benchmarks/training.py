@@ -50,9 +50,9 @@ def profile(fit: Fit, dataset: Dataset) -> str:
         first, second = between_steps(fit, dataset, 2, counter.get_total_flops)
     augmenting = [0.0]
 
-    def timed(*arguments: Any) -> torch.Tensor:
+    def timed(*arguments: Any, **options: Any) -> torch.Tensor:
         started = time.process_time()
-        result = augment(*arguments)
+        result = augment(*arguments, **options)
         augmenting[0] += time.process_time() - started
         return result
 

@@ -3,14 +3,22 @@
 import os
 import random
 import re
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from fairssl.errors import InputError, unknown_name
+from fairssl.errors import InputError, shortened, unknown_name
+
+# Without this, older releases of PyTorch cannot promise that a GPU's matrix products repeat.
+# They read it once, at the first product, so it cannot wait until training needs it.
+os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+
+HOST = "cpu"  # a rehearsal blanks it, so that a CPU does what a GPU would
 
 
 def available_devices() -> list[str]:
@@ -29,20 +37,47 @@ def device_name(name: object) -> str:
 
 
 def choose_device(name: str, scale: str = "") -> torch.device:
-    """Resolve ``"auto"``, and refuse a device that is not there, or too slow for a `scale`."""
+    """Resolve ``"auto"``, and refuse a device that is absent, fails, or is too slow at `scale`."""
     name, available = device_name(name), available_devices()
-    if name == "auto" and scale in ("gpu", "paper") and available == ["cpu"]:
+    if name != "auto":
+        if name not in available:
+            raise InputError(
+                f"The device {name!r} is not available: PyTorch finds only {', '.join(available)}. "
+                "Use 'auto' to take the best one."
+            )
+        if fault := fault_of(name):
+            raise InputError(fault)
+        return torch.device(name)
+    fault = ""
+    for name in available:
+        if not (own := fault_of(name)):
+            break
+        fault = fault or own
+    if name == "cpu" and scale in ("gpu", "paper"):
         raise InputError(
-            f"The {scale} scale needs a GPU, and PyTorch finds none. In Colab, choose Runtime > "
-            "Change runtime type > T4 GPU, and run all the cells again. Or take the laptop scale. "
-            'To train on the CPU all the same, for hours or days, give device="cpu" (--device cpu).'
+            f"The {scale} scale needs a GPU. {fault or 'PyTorch finds none.'} In Colab, choose "
+            "Runtime > Change runtime type > T4 GPU, and run all the cells again. Or take the "
+            "laptop scale. To train on the CPU all the same, for hours or days, give "
+            'device="cpu" (--device cpu).'
         )
-    if name != "auto" and name not in available:
-        raise InputError(
-            f"The device {name!r} is not available: PyTorch finds only {', '.join(available)}. "
-            "Use 'auto' to take the best one."
+    if fault:
+        warnings.warn(f"{fault} This runs on {name} instead.", stacklevel=2)
+    return torch.device(name)
+
+
+def fault_of(name: str) -> str:
+    """Why PyTorch cannot compute on a card that it lists, such as a P100. Nothing if it can."""
+    if not name.startswith("cuda"):
+        return ""
+    try:
+        torch.ones(1, device=name).add_(1).item()
+    except RuntimeError as error:
+        cause = shortened(str(error).partition("\n")[0], 120)
+        return (
+            f"PyTorch {torch.__version__} cannot compute on the GPU {name!r} ({cause}). If the "
+            "card is too old or too new for it, install a build of PyTorch that supports it."
         )
-    return torch.device(available[0] if name == "auto" else name)
+    return ""
 
 
 @contextmanager
@@ -66,7 +101,6 @@ def repeatable() -> Iterator[None]:
 def without_atomic_sums() -> Iterator[None]:
     """Keep a GPU from adding up an embedding's gradient in whichever order its threads end."""
     before = torch.get_deterministic_debug_mode()
-    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # or older releases warn
     torch.set_deterministic_debug_mode(max(before, 1))  # 1 warns where it cannot, and 2 raises
     try:
         yield
@@ -98,16 +132,34 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
         random.setstate(of_python)
 
 
-def send_like(values: np.ndarray, other: Tensor) -> Tensor:
-    """Copy an array to the device of `other`, with floats in single precision.
+def can_look(tensor: Tensor) -> bool:
+    """Whether a tensor's values can be read without waiting for a device."""
+    return tensor.device.type == HOST
 
-    Random numbers are drawn by NumPy and sent over like this, so a seed gives
-    the same draws on every device.
-    """
+
+def send(values: np.ndarray, device: torch.device) -> Tensor:
+    """Copy an array to a device. Only a CPU keeps floats in double precision."""
+    if device.type == "cpu":
+        return torch.from_numpy(values)
     tensor = torch.tensor(values, dtype=torch.float32 if values.dtype.kind == "f" else None)
-    if other.is_cuda:  # only a copy from pinned memory lets the host run ahead
-        return tensor.pin_memory().to(other.device, non_blocking=True)
-    return tensor.to(other.device)
+    if device.type == "cuda":  # only a copy from pinned memory lets the host run ahead
+        tensor = tensor.pin_memory()
+    return tensor.to(device, non_blocking=device.type == "cuda")
+
+
+def constant(make: Callable[..., np.ndarray]) -> Callable[..., Tensor]:
+    """Have a function's array made and sent only once. Never change the tensor in place.
+
+    The function gains a first argument: a tensor, whose device the result takes, and whose type
+    too if it holds floats.
+    """
+
+    @lru_cache(maxsize=64)
+    def made(device: torch.device, dtype: torch.dtype, *arguments: Hashable) -> Tensor:
+        tensor = send(np.ascontiguousarray(make(*arguments)), device)
+        return tensor.to(dtype) if tensor.is_floating_point() else tensor
+
+    return lambda like, *arguments: made(like.device, like.dtype, *arguments)
 
 
 def wait_for(device: torch.device) -> None:
@@ -125,8 +177,8 @@ def as_inputs(stored: Tensor) -> Tensor:
     if stored.ndim != 4:
         return stored
     # Augmentation is several times faster on whole planes than on pixels of three values.
-    planes = stored.permute(0, 3, 1, 2).to(torch.float32, memory_format=torch.contiguous_format)
-    return planes / 255
+    planes = stored.permute(0, 3, 1, 2)
+    return torch.div(planes, 255, out=planes.new_empty(planes.shape, dtype=torch.float32))
 
 
 def layout_of(device: torch.device) -> torch.memory_format:

@@ -1,9 +1,11 @@
+"""Only fixtures import the book's tools, so the GPU's tests need just pytest and the package."""
+
 import functools
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
-import hypothesis
 import matplotlib
 import matplotlib.pyplot as plt
 import pytest
@@ -11,12 +13,17 @@ import pytest
 import fairssl
 from fairssl.datasets.offline import synthetic_text
 from tests import tiny_models
-from tools import book, course, homework
-from tools.repository import Origin
 
 matplotlib.use("agg")
-hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
-hypothesis.settings.load_profile("seeded")
+with suppress(ImportError):
+    import hypothesis
+
+    hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+    hypothesis.settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--gpu", help="the device for the tests marked gpu; cpu rehearses them")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -87,6 +94,7 @@ def server(monkeypatch):
 @pytest.fixture(scope="session")
 def remarks():
     """A small data set of texts."""
+    pytest.importorskip("transformers")
     return synthetic_text(per_group=40)
 
 
@@ -105,6 +113,8 @@ def translator(tmp_path_factory, remarks):
 @pytest.fixture(scope="session")
 def execute():
     """Executes a chapter, once however many tests need it, and returns the result's path."""
+    from tools import book
+
     book.stage()
     with book.two_workers() as pool:
         start = functools.cache(functools.partial(pool.submit, book.execute))
@@ -121,24 +131,32 @@ def execute():
 
 @pytest.fixture(scope="session")
 def executed(execute):
+    from tools import book
+
     return [execute(chapter) for chapter in book.CHAPTERS]
 
 
 @pytest.fixture(scope="session")
 def origin():
     """A stand-in for the repository's address. Nothing is ever sent there."""
+    from tools.repository import Origin
+
     return Origin("https://github.com/OWNER/REPOSITORY", "0123456789" * 4)
 
 
 @pytest.fixture(scope="session")
 def site(executed):
     """The folder of the built book."""
+    from tools import book
+
     return book.build()
 
 
 @pytest.fixture(scope="session")
 def variant(origin, tmp_path_factory):
     """The folder of a course's homework."""
+    from tools import homework
+
     folder = tmp_path_factory.mktemp("variant") / "homework"
     homework.make_variant(folder, "this year's secret", origin)
     return folder
@@ -147,6 +165,8 @@ def variant(origin, tmp_path_factory):
 @pytest.fixture(scope="session")
 def pack(site, variant, origin, tmp_path_factory):
     """The folder of the course pack."""
+    from tools import course
+
     folder = tmp_path_factory.mktemp("course")
     course.make_pack(folder, site, variant, origin)
     return folder

@@ -11,6 +11,7 @@ from fairssl import evidence
 from fairssl.datasets.splits import total
 from fairssl.experiments.recipes import Recipe, read_recipe
 from fairssl.experiments.record_tables import SHIPPED, load_record
+from fairssl.experiments.records import read_index
 from fairssl.reports.terms import METHOD_NAMES
 from tools import replications
 
@@ -59,7 +60,8 @@ def row(name: str) -> str:
         for model in ("baseline", "ideal")
     )
     labels = f"{total(recipe.n_labeled[0]):,}"
-    return f"| `{name}` | {labels} | {len(recipe.seeds)} | {baseline} | {semi} | {ideal} |"
+    copy = " (altered copy)" * read_index(SHIPPED / name).get("altered", False)
+    return f"| `{name}`{copy} | {labels} | {len(recipe.seeds)} | {baseline} | {semi} | {ideal} |"
 
 
 def table() -> str:

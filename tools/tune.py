@@ -15,6 +15,7 @@ import numpy as np
 import torch
 
 from fairssl.datasets import Dataset
+from fairssl.devices import choose_device
 from fairssl.experiments.checks import check_suits
 from fairssl.experiments.fits import Fit, PlainFit, comparisons_of, distinct_fits
 from fairssl.experiments.fitting import rows_of, train_fit
@@ -25,14 +26,44 @@ from fairssl.experiments.scoring import in_one_go
 from fairssl.training.methods import METHODS
 from fairssl.training.treatments import TREATMENTS
 
+SEED = 100
 
-def validated(fit: Fit, dataset: Dataset) -> list[int]:
+
+def validated(fit: Fit, dataset: Dataset, device: torch.device) -> list[int]:
     """Train a model, and count its right answers in each group of the validation part."""
     if isinstance(fit, PlainFit):
         _, monitor, _ = in_one_go(fit, dataset, rows_of(fit, dataset), torch.device("cpu"))
     else:
-        _, monitor = train_fit(fit, dataset)
+        _, monitor = train_fit(fit, dataset, device)
     return monitor.history["correct"][-1]
+
+
+def fits_of(recipe: Recipe, dataset: Dataset, role: str, candidate: str) -> list[Fit]:
+    """One role's models under the recipe's seeds and first budget, with a candidate's changes."""
+    values = recipe.model_dump() | {"methods": [*METHODS, *PLAIN]}
+    changed = make_recipe(values | {"n_labeled": recipe.n_labeled[0], "also": []})
+    table = getattr(changed, changed.scale)
+    # The role's own keys beat the common ones, but views and networks are always common.
+    for key, value in tomllib.loads(candidate.replace(";", "\n")).items():
+        (table if key in SHARED else table.setdefault(role, {}))[key] = value
+    settings = resolve(changed, recipe.preset or default_preset(dataset), not dataset.tuned)
+    fits = [
+        fit
+        for fit in distinct_fits(comparisons_of(changed, settings))
+        if fit.role == role and isinstance(fit, PlainFit) == (fit.role in PLAIN)
+    ]
+    check_suits(fits, dataset)
+    return fits
+
+
+def score(fits: list[Fit], dataset: Dataset, device: torch.device) -> str:
+    """Their mean validation accuracy, and the time of one."""
+    started = time.perf_counter()
+    correct = np.mean([validated(fit, dataset, device) for fit in fits], axis=0)
+    seconds = (time.perf_counter() - started) / len(fits)
+    sizes = dataset.count_by_group(dataset.validation)
+    by_group = (correct[sizes > 0] / sizes[sizes > 0]).mean()
+    return f"{correct.sum() / sizes.sum():.1%} ({by_group:.1%} by group)  {seconds:.1f} s a model"
 
 
 def main() -> None:
@@ -41,38 +72,19 @@ def main() -> None:
     parser.add_argument("recipe")
     parser.add_argument("role", choices=ROLES)
     parser.add_argument("candidates", nargs="*", default=[""])
-    parser.add_argument("--seeds", type=int, nargs="+", default=[100])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[SEED])
     parser.add_argument("--treatment", choices=TREATMENTS, default="none")
+    parser.add_argument("--device", default="auto")
     arguments = parser.parse_args()
 
     recipe = read_recipe(arguments.recipe)
     if not isinstance(recipe, Recipe):
         parser.error("a summary has no model to tune")
-    dataset = dataset_of(recipe)
+    dataset, device = dataset_of(recipe), choose_device(arguments.device)
+    changes = {"seeds": arguments.seeds, "treatment": [arguments.treatment]}
     for candidate in arguments.candidates:
-        changes = tomllib.loads(candidate.replace(";", "\n"))
-        values = recipe.model_dump() | {"methods": [*METHODS, *PLAIN], "seeds": arguments.seeds}
-        values["treatment"] = arguments.treatment
-        changed = make_recipe(values | {"n_labeled": recipe.n_labeled[0], "also": []})
-        table = getattr(changed, changed.scale)
-        # The role's own keys beat the common ones, but views and networks are always common.
-        for key, value in changes.items():
-            (table if key in SHARED else table.setdefault(arguments.role, {}))[key] = value
-        settings = resolve(changed, recipe.preset or default_preset(dataset), not dataset.tuned)
-        fits = [
-            fit
-            for fit in distinct_fits(comparisons_of(changed, settings))
-            if fit.role == arguments.role and isinstance(fit, PlainFit) == (fit.role in PLAIN)
-        ]
-        check_suits(fits, dataset)
-
-        started = time.process_time()
-        correct = np.mean([validated(fit, dataset) for fit in fits], axis=0)
-        seconds = (time.process_time() - started) / len(fits)
-        sizes = dataset.count_by_group(dataset.validation)
-        by_group = (correct[sizes > 0] / sizes[sizes > 0]).mean()
-        accuracy = f"{correct.sum() / sizes.sum():.1%} ({by_group:.1%} by group)"
-        print(f"{accuracy}  {seconds:.1f} s a model  {arguments.role}  {candidate}", flush=True)
+        fits = fits_of(recipe.model_copy(update=changes), dataset, arguments.role, candidate)
+        print(f"{score(fits, dataset, device)}  {arguments.role}  {candidate}", flush=True)
 
 
 if __name__ == "__main__":

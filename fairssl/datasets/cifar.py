@@ -2,6 +2,7 @@
 
 import tarfile
 import warnings
+from dataclasses import replace
 from http.client import HTTPException
 from io import BytesIO
 from pathlib import Path
@@ -18,6 +19,8 @@ from fairssl.errors import InputError, shortened
 from fairssl.storage import read_arrays
 
 ARRAYS = ["x_train", "y_train", "x_test", "y_test", "classes"]
+# Of the data behind the shipped records. A compressed or partial copy has another.
+FINGERPRINTS = {"cifar10": "5dd752f69bbb48f4", "cifar100": "a4d0c36804eb95cf"}
 
 # The University of Toronto's copies on the Hugging Face hub: a folder, and each part's checksum.
 HUB = "https://huggingface.co/datasets/uoft-cs"
@@ -97,7 +100,8 @@ def assemble(name: str, arrays: dict[str, np.ndarray], label_of_class: np.ndarra
     labels, groups = label_of_class[fine], arrays["classes"][fine]
     # The official parts stay whole, so that results can be set beside published ones.
     pixels = as_examples(np.concatenate(images))
-    return divide(name, pixels, labels, groups, test, 0.1, keys=np.arange(len(fine)))
+    dataset = divide(name, pixels, labels, groups, test, 0.1, keys=np.arange(len(fine)))
+    return replace(dataset, altered=dataset.fingerprint() != FINGERPRINTS[name])
 
 
 def find(name: str, required: list[str]) -> dict[str, np.ndarray]:

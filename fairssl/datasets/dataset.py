@@ -56,6 +56,7 @@ class Dataset:
     origins: dict[str, tuple[str, str]] = field(default_factory=dict)
     clusters: np.ndarray | None = None
     preset: str | None = None  # one that was tuned for it, in place of that for its kind of input
+    altered: bool = False  # whether it is a built-in set, read from a copy with other content
 
     def __repr__(self) -> str:
         return (

@@ -159,19 +159,28 @@ def train_briefly(
     )
 
 
+class StepWatch:
+    """A tick that times some steps, after as many again have warmed the device up."""
+
+    def __init__(self, device: torch.device, steps: int) -> None:
+        self.device, self.steps, self.marks = device, steps, list[float]()
+
+    def __call__(self, _: int) -> None:
+        if len(self.marks) % self.steps == self.steps - 1:
+            wait_for(self.device)
+        self.marks.append(time.perf_counter())
+
+    @property
+    def seconds(self) -> float:
+        """The time of one step."""
+        return (self.marks[-1] - self.marks[self.steps - 1]) / self.steps
+
+
 def seconds_of(fit: Fit, dataset: Dataset, device: torch.device) -> float:
     """Forecast the time of its steps and evaluations, without its baseline's."""
-    # As many steps again go first, to warm up. A GPU's are short, and it has kernels to load.
-    timed = min(fit.settings.steps, 4 if device.type == "cpu" else 20)
-    marks: list[float] = []
-
-    def mark(_: int) -> None:
-        if len(marks) % timed == timed - 1:
-            wait_for(device)
-        marks.append(time.perf_counter())
-
-    model = train_briefly(fit, dataset, device, 2 * timed, mark)
-    per_step = (marks[-1] - marks[timed - 1]) / timed
+    # A GPU's steps are short, and it has kernels to load.
+    watch = StepWatch(device, min(fit.settings.steps, 4 if device.type == "cpu" else 20))
+    model = train_briefly(fit, dataset, device, 2 * watch.steps, watch)
 
     held_out = inputs_of(fit, dataset, dataset.validation[:SCORED], device)
     for _ in range(2):
@@ -180,5 +189,5 @@ def seconds_of(fit: Fit, dataset: Dataset, device: torch.device) -> float:
     per_example = (time.perf_counter() - started) / len(held_out)
 
     evaluated = min(fit.settings.evaluations, fit.settings.steps) * len(dataset.validation)
-    each = fit.settings.steps * per_step + evaluated * per_example
+    each = fit.settings.steps * watch.seconds + evaluated * per_example
     return len(fit.candidates) * each + len(dataset.test) * per_example

@@ -37,6 +37,7 @@ class Stored:
     identities: list[str] | None  # of each group
     examples: Arrays
     fits: dict[str, Arrays]  # "baseline", "semi" and "ideal"
+    altered: bool
 
 
 def load_record(
@@ -81,7 +82,8 @@ def load_record(
     - ``splits``: ``group``, ``labeled`` and ``unlabeled``.
     - ``provenance``: ``model``, ``settings``, ``versions``, ``device``, ``hardware``,
       ``precision``, ``cpu_seconds``, ``wall_seconds``, whether it was an ``oracle`` that read
-      groups which give the labels away, and any alternative that was ``chosen``.
+      groups which give the labels away, and any alternative that was ``chosen``. ``altered``
+      marks a copy of CIFAR that differs from the book's, such as a compressed one.
 
     A summary has a ``provenance`` too, after these parts:
 
@@ -154,7 +156,8 @@ def from_fits(folder: Path, index: dict[str, Any], part: str) -> pd.DataFrame:
     for entry in finished:
         models = {model: fits[key] for model, key in entry["fits"].items()}
         setting = {column: entry[column] for column in SETTINGS}
-        comparison = Stored(classes, groups, index.get("identities"), examples, models)
+        identities, altered = index.get("identities"), index.get("altered", False)
+        comparison = Stored(classes, groups, identities, examples, models, altered)
         for columns in PARTS[part](comparison):
             tables.append(pd.DataFrame(columns))
             settings.append(setting)
@@ -252,6 +255,7 @@ def provenance(stored: Stored) -> Iterator[dict[str, Any]]:
         facts = json.loads(fit["provenance"].item())
         reads_groups = model == "semi" and reads_unlabeled_groups(facts["settings"])
         facts["oracle"] = revealing and reads_groups
+        facts["altered"] = stored.altered
         yield {"model": [model]} | {name: [value] for name, value in facts.items()}
 
 

@@ -82,6 +82,7 @@ def settings_of(name: str | Path) -> Iterator[Setting]:
         which = entry["n_labeled"], entry["method"], entry["treatment"]
         by_setting.setdefault(which, {})[entry["seed"]] = entry["fits"]
     task = TASKS.get(str(name)) or TASKS.get(index["dataset"], index["dataset"])
+    task += ", altered copy" * index.get("altered", False)
     for (budget, method, treatment), keys in by_setting.items():
         first = fits[next(iter(keys.values()))["baseline"]]
         described = json.loads(first["provenance"].item())["settings"]

@@ -99,7 +99,7 @@ def start_record(
     """Write what is known before training. Fits that are already there stay."""
     fingerprint = dataset.fingerprint()
     check_folder(folder, fingerprint, "examples.npz", "fits")
-    index = {
+    index: dict[str, Any] = {
         "dataset": dataset.name,
         "fingerprint": fingerprint,
         "classes": dataset.class_names,
@@ -110,6 +110,8 @@ def start_record(
     }
     if dataset.identities:
         index["identities"] = dataset.identities
+    if dataset.altered:
+        index["altered"] = True
     write_index(folder / "record.json", index)
     examples = {
         "example": dataset.test,

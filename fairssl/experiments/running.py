@@ -16,6 +16,7 @@ from fairssl.experiments.checks import cautions, check_suits
 from fairssl.experiments.code_checksum import UNREAD
 from fairssl.experiments.fits import Fit, comparisons_of, distinct_fits, network_checksums
 from fairssl.experiments.fitting import rehearse
+from fairssl.experiments.memory import check_memory
 from fairssl.experiments.presets import PLAIN, default_preset, resolve, roles_of, unused_settings
 from fairssl.experiments.progress import Bar, bar_for_cluster, bar_here
 from fairssl.experiments.recipes import Recipe
@@ -98,10 +99,15 @@ def run_experiment(
         for part in ("loss", "network")
         if kept and (fit.checksums.get(part) or "").startswith(UNREAD)
     ]
+    if dataset.altered:
+        notes.append(
+            f"This copy of {dataset.name} differs from the one behind the book's records, so its "
+            "results do not compare with theirs. The record says so."
+        )
     check_suits(fits, dataset)
     untried = [fit for fit in fits if not fit_path(folder, fit.key).exists()]
     if here and untried:
-        choose_device(device, recipe.scale)
+        check_memory(untried, dataset, choose_device(device, recipe.scale))
     for fit in {(fit.role, fit.treatment): fit for fit in untried if fit.has_own_code}.values():
         rehearse(fit, dataset, here or choose_device("cpu"))
     for note in dict.fromkeys(notes):

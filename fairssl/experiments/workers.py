@@ -23,6 +23,7 @@ from fairssl.datasets import Dataset
 from fairssl.devices import choose_device
 from fairssl.errors import InputError, shortened
 from fairssl.experiments.fits import Fit
+from fairssl.experiments.memory import check_memory
 from fairssl.experiments.records import holds_data
 from fairssl.experiments.scoring import train_and_test
 
@@ -174,6 +175,5 @@ def _work_on_cluster(
     # A worker that cannot see the record's folder does without checkpoints.
     shared = holds_data(folder, dataset.fingerprint())
     with _one_fit:
-        return train_and_test(
-            fit, dataset, choose_device(device, scale), folder if shared else None
-        )
+        check_memory([fit], dataset, here := choose_device(device, scale))
+        return train_and_test(fit, dataset, here, folder if shared else None)

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from fairssl.devices import can_look
 from fairssl.errors import InputError
 from fairssl.pretrained.loading import library, load
 from fairssl.settings import Text
@@ -71,6 +72,7 @@ def small_encoder(tokens: int) -> nn.Module:
 
 
 @torch.no_grad()
+@torch.autocast("cpu", enabled=False)  # 16 bits would round the two ways apart
 def runs_in_parts(model: Any, layers: nn.ModuleList, longest: int) -> bool:
     """Whether our way through the layers, padding and all, gives what the model's own does."""
     model.embeddings(torch.full((1, longest), 5))  # fails if it has too few positions
@@ -79,11 +81,6 @@ def runs_in_parts(model: Any, layers: nn.ModuleList, longest: int) -> bool:
     own = model(input_ids=tokens, attention_mask=real.long()).last_hidden_state
     ours = run_layers(layers, model.embeddings(tokens), real.float())
     return own.shape == ours.shape and torch.allclose(own[real], ours[real], atol=1e-3)
-
-
-def can_look(tensor: Tensor) -> bool:
-    """Whether a tensor's values can be read without waiting for a device."""
-    return tensor.device.type == "cpu"
 
 
 def attend(layers: Iterable[nn.Module], hidden: Tensor, weights: Tensor) -> Tensor:

@@ -15,15 +15,17 @@ from torch.nn import functional
 
 from fairssl.devices import (
     as_inputs,
+    can_look,
     precision_of,
     repeatable,
     seeded,
-    send_like,
+    send,
     without_atomic_sums,
 )
 from fairssl.errors import InputError
 from fairssl.randomness import stream
 from fairssl.settings import Training
+from fairssl.training.draws import DeviceDraws
 from fairssl.training.methods import is_own
 from fairssl.training.networks import (
     MakeNetwork,
@@ -145,11 +147,15 @@ def train(
     longest = int(np.diff(sorted(stops)).max())
     guesses: list[Guesses] = []
     guard = Guard(model, seed) if network is not None or is_own(method) else None
+    draws = None if can_look(labeled) else DeviceDraws(learner.random, device)
 
     # Drawing is cheap, so a resumed run draws its earlier batches again and skips them.
     pairs = zip(labeled_batches, unlabeled_batches, strict=True)
     for drawn in islice(pairs, learner.done, settings.steps):
-        rows, positions = (send_like(each, labeled) for each in drawn)
+        # This is the step's only copy from the host.
+        rows, positions = send(np.concatenate(drawn), device).split(list(map(len, drawn)))
+        if draws:
+            draws.reseed()
         step = Step(
             model=learner.model,
             labeled=as_inputs(labeled.index_select(0, rows)),
@@ -162,6 +168,7 @@ def train(
             teacher=NO_TEACHER if teacher is None else teacher,
             labeled_share=len(labeled) / (len(labeled) + len(unlabeled)),
             taught=None if taught is None else taught[positions],
+            draws=draws,
             **(corrector.hooks(positions) if corrector else {}),
         )
         # Dropout draws from torch's own stream, which a checkpoint does not hold.

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -9,9 +10,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fairssl.errors import InputError, check_arguments, described, printable, shown
+from fairssl.errors import InputError, check_arguments, described, printable, shown, unknown_name
+from fairssl.pretrained.encoder import Mixture
 from fairssl.settings import SemiSupervised, Training
-from fairssl.training.views import augment
+from fairssl.training.draws import DeviceDraws
+from fairssl.training.views import augment, augment_together, mix
 
 Settings = TypeVar("Settings", bound=Training)
 LONGEST_NAME = 60  # characters
@@ -78,20 +81,46 @@ class Step(Generic[Settings]):
     threshold: Callable[[float, Tensor], Tensor | float] = lambda fixed, guesses: fixed
     shift: Callable[[Tensor], Tensor] = lambda logits: logits
     taught: Tensor | None = None
+    draws: DeviceDraws | None = None  # on a GPU, the views take these in place of `random`
 
     def weak(self, inputs: Tensor) -> Tensor:
         """Return a mild random view of each input."""
-        return augment(inputs, self.settings.weak, self.random)
+        return augment(inputs, self.settings.weak, self.draws or self.random)
 
     def strong(self: "Step[Any]", inputs: Tensor) -> Tensor:
         """Return a harsh random view of each input."""
-        return augment(inputs, self.settings.strong, self.random)
+        return augment(inputs, self.settings.strong, self.draws or self.random)
 
-    def weak_and_strong(self: "Step[Any]", inputs: Tensor) -> Tensor:
+    def weak_and_strong(self, inputs: Tensor) -> Tensor:
         """Give the share `strong_share` of a batch the strong view, and the rest the weak one."""
-        count = round(self.settings.strong_share * len(inputs))
-        parts = [(self.strong, inputs[:count]), (self.weak, inputs[count:])]
-        return torch.cat([view(part) for view, part in parts if len(part)])
+        return self.views(("weak_and_strong", inputs))[0]
+
+    def views(self: "Step[Any]", *wanted: tuple[str, Tensor]) -> list[Tensor]:
+        """Make several of those views, as in ``views(("weak", first), ("strong", second))``.
+
+        On a GPU that costs about as much as one.
+        """
+        share = getattr(self.settings, "strong_share", 0)
+        shares = {"weak": 0, "strong": 1, "weak_and_strong": share}
+        parts, views, splits = [], [], []
+        for kind, inputs in wanted:
+            if kind not in shares:
+                raise unknown_name("view", kind, shares)
+            count = round(shares[kind] * len(inputs))
+            halves = {"strong": inputs[:count], "weak": inputs[count:]}
+            names = [name for name, half in halves.items() if len(half)] or ["weak"]
+            parts += [halves[name] for name in names]
+            views += [getattr(self.settings, name) for name in names]
+            splits.append(len(names) == 2)
+        if self.draws:
+            made = iter(augment_together(parts, views, self.draws))
+        else:  # one after another, which is the order of the records' draws
+            made = map(partial(augment, random=self.random), parts, views)
+        return [torch.cat([next(made), next(made)]) if split else next(made) for split in splits]
+
+    def mix(self, inputs: Tensor, targets: Tensor, alpha: float) -> tuple[Tensor | Mixture, Tensor]:
+        """Blend each example, and its target, with a random partner, as `training.mix` does."""
+        return mix(inputs, targets, alpha, self.draws or self.random)
 
 
 class Outcome(NamedTuple):

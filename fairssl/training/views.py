@@ -4,52 +4,86 @@ Images are floats from 0 to 1, of shape (batch, channels, height, width). Texts 
 token numbers, of shape (batch, wordings, tokens).
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from fairssl.devices import send_like
+from fairssl.devices import constant
 from fairssl.pretrained.encoder import Mixture
 from fairssl.settings import View
-
-GREY = 0.5
-
-# The entry of the affine matrix that each operation sets, and its value at level 1.
-# Coordinates span 2, so a shift of 0.6 is 30% of the side.
-SLANTS_AND_SHIFTS = {
-    "shear_x": (0, 1, 0.3),
-    "shear_y": (1, 0, 0.3),
-    "translate_x": (0, 2, 0.6),
-    "translate_y": (1, 2, 0.6),
-}
+from fairssl.training.draws import NO_DRAW, Draws, Span, as_draws, chance
+from fairssl.training.photo_operations import GREY, OPERATIONS, operate
 
 
-def augment(inputs: Tensor, view: View, random: np.random.Generator) -> Tensor:
+def augment(inputs: Tensor, view: View, random: np.random.Generator | Draws) -> Tensor:
     """Return a random view of each input, leaving `inputs` unchanged."""
-    if view.crop or view.flip:
-        inputs = crop_and_flip(inputs, view.crop, view.flip, random)
-    if view.jitter:
-        inputs = jitter(inputs, view.jitter, random)
-    if view.operations:
-        inputs = random_operations(inputs, view, random)
-    if view.cutout:
-        inputs = cutout(inputs, view.cutout, random)
+    return augment_together([inputs], [view], as_draws(random, inputs))[0]
+
+
+def augment_together(parts: Sequence[Tensor], views: Sequence[View], draws: Draws) -> list[Tensor]:
+    """Give each of several batches its own view. Images take the operations of one batch."""
+    if any(v.crop or v.flip or v.jitter or v.operations or v.cutout for v in views):
+        counts = list(map(len, parts))
+        images = torch.cat(list(parts)) if parts[1:] else parts[0]
+        images = change_images(images, counts, views, draws)
+        parts = images.split(counts) if parts[1:] else [images]
+    return [perturb(inputs, view, draws) for inputs, view in zip(parts, views, strict=True)]
+
+
+def change_images(images: Tensor, counts: list[int], views: Sequence[View], draws: Draws) -> Tensor:
+    """Crop, flip, jitter, operate and cut out. The next `counts` images get each of the `views`."""
+    height, width = images.shape[2:]
+    pixels, rounds = max(view.crop for view in views), max(view.operations for view in views)
+
+    def draw(spans_of: Callable[[View], list[Span]], *shape: int) -> Tensor:
+        spans = (tuple(spans_of(view)) for view in views)
+        return draws.within(tuple(zip(counts, spans, strict=True)), *shape)
+
+    def crop_spans(view: View) -> list[Span]:
+        start = range(pixels - view.crop, pixels + view.crop + 1)
+        return [start, start, (0, 2) if view.flip else range(1, 2)]
+
+    def operation_spans(view: View) -> list[Span]:
+        spans = [
+            range(len(OPERATIONS)),
+            chance(view.probability),
+            (-view.magnitude, view.magnitude),
+        ]
+        return [*spans * view.operations, *[NO_DRAW] * 3 * (rounds - view.operations)]
+
+    def cutout_spans(view: View) -> list[Span]:
+        return [(0, view.cutout * min(height, width) / 2), (0, height), (0, width)]
+
+    if pixels or any(view.flip for view in views):
+        images = crop_and_flip(images, pixels, *draw(crop_spans).long())
+    if any(view.jitter for view in views):
+        images = jitter(images, *draw(lambda view: [(-view.jitter, view.jitter)], 2, 3))
+    if rounds:
+        operations, skips, levels = draw(operation_spans).unflatten(0, (rounds, 3)).unbind(1)
+        images = operate(images, operations.long() * (skips < 0), levels)
+    if any(view.cutout for view in views):
+        images = cutout(images, *draw(cutout_spans, 1))
+    return images
+
+
+def perturb(inputs: Tensor, view: View, draws: Draws) -> Tensor:
+    """Add noise, drop features, and paraphrase."""
     if view.noise:
-        noise = random.standard_normal(tuple(inputs.shape), dtype=np.float32)
-        inputs = inputs + view.noise * send_like(noise, inputs)
+        inputs = inputs + view.noise * draws.normal(inputs.shape)
     if view.dropout:
-        kept = random.random(tuple(inputs.shape), dtype=np.float32) >= view.dropout
-        inputs = inputs * send_like(kept / np.float32(1 - view.dropout), inputs)
-    if view.paraphrase:
-        inputs = paraphrase(inputs, view.paraphrase, random)
+        inputs = inputs * ((draws.uniform(inputs.shape) >= view.dropout) / (1 - view.dropout))
+    if view.paraphrase and inputs.shape[1] > 1:
+        spans = range(1, inputs.shape[1]), chance(view.paraphrase)
+        wordings, skips = draws.within(((len(inputs), spans),))
+        inputs = put_first(inputs, wordings.long() * (skips < 0))
     return inputs
 
 
 def mix(
-    inputs: Tensor, targets: Tensor, alpha: float, random: np.random.Generator
+    inputs: Tensor, targets: Tensor, alpha: float, random: np.random.Generator | Draws
 ) -> tuple[Tensor | Mixture, Tensor]:
     """Blend each example, and its target, with a random partner (mixup).
 
@@ -57,170 +91,59 @@ def mix(
     """
     if alpha == 0:
         return inputs, targets
-    draws = random.beta(alpha, alpha, size=len(inputs))
+    draws = as_draws(random, inputs)
+    weights = draws.beta(alpha, len(inputs))
     # The partner gets the smaller weight, so each row stays mostly itself.
-    weights = send_like(np.minimum(draws, 1 - draws), inputs)
-    partners = send_like(random.permutation(len(inputs)), inputs)
+    weights = weights.minimum(1 - weights).float()
+    partners = draws.permutation(len(inputs))
     targets = targets.lerp(targets[partners], weights[:, None])
     if not inputs.is_floating_point():  # tokens
-        return Mixture(inputs, partners, weights, random.random()), targets
+        return Mixture(inputs, partners, weights, draws.random.random()), targets
     input_weights = weights.view(-1, *[1] * (inputs.ndim - 1))
     return inputs.lerp(inputs.index_select(0, partners), input_weights), targets
 
 
-def crop_and_flip(images: Tensor, pixels: int, flip: bool, random: np.random.Generator) -> Tensor:
-    """Shift by up to `pixels` each way, and mirror half of the images if `flip`."""
+def crop_and_flip(images: Tensor, pixels: int, top: Tensor, left: Tensor, side: Tensor) -> Tensor:
+    """Reflect `pixels` at each border, and crop from a corner. `side` is 0 to mirror, or 1."""
     count, channels, height, width = images.shape
-
-    def shifted(size: int) -> np.ndarray:
-        offsets = random.integers(-pixels, pixels, size=(count, 1), endpoint=True)
-        reflected = np.pad(np.arange(size), pixels, mode="reflect")
-        return reflected[pixels + offsets + np.arange(size)]  # (batch, size)
-
-    rows, columns = shifted(height), shifted(width)
-    if flip:
-        columns = np.where(random.random((count, 1)) < 0.5, columns[:, ::-1], columns)
-
+    rows = windows(images, height, pixels)[1][top]  # (batch, height)
+    columns = windows(images, width, pixels)[side, left]  # (batch, width)
     # Both changes only rearrange pixels, so one look-up does them together.
-    sources = send_like(rows * width, images)[:, :, None] + send_like(columns, images)[:, None, :]
+    sources = columns[:, None, :].add(rows[:, :, None], alpha=width)
     sources = sources.view(count, 1, -1).expand(-1, channels, -1)
     return images.flatten(2).gather(2, sources).view(images.shape)
 
 
-def jitter(images: Tensor, largest: float, random: np.random.Generator) -> Tensor:
-    """Resample each image smoothly, under an affine map near the identity."""
-    matrices = np.eye(2, 3) + random.uniform(-largest, largest, size=(len(images), 2, 3))
-    grid = functional.affine_grid(
-        send_like(matrices, images), list(images.shape), align_corners=False
-    )
+@constant
+def windows(size: int, pixels: int) -> np.ndarray:
+    """The pixels that each crop of a side keeps, backwards and forwards: (2, starts, size)."""
+    reflected = np.pad(np.arange(size), pixels, mode="reflect")
+    forwards = np.lib.stride_tricks.sliding_window_view(reflected, size)
+    return np.stack([forwards[:, ::-1], forwards])
+
+
+def jitter(images: Tensor, changes: Tensor) -> Tensor:
+    """Resample each image smoothly, under the identity map plus its `changes`, (batch, 2, 3)."""
+    matrices = (identity(changes) + changes).to(images.dtype)
+    grid = functional.affine_grid(matrices, list(images.shape), align_corners=False)
     return functional.grid_sample(images, grid, align_corners=False)
 
 
-def cutout(images: Tensor, largest: float, random: np.random.Generator) -> Tensor:
-    """Grey out one square, whose side is up to `largest` times the image's."""
-    count, _, height, width = images.shape
-    half_side = random.uniform(0, largest * min(height, width) / 2, size=(count, 1))
-
-    def covered(size: int) -> Tensor:
-        centre = random.uniform(0, size, size=(count, 1))
-        return send_like(np.abs(np.arange(size) + 0.5 - centre) < half_side, images).float()
-
-    square = covered(height)[:, None, :, None] * covered(width)[:, None, None, :]
-    return images.lerp(images.new_full([1], GREY), square)
+@constant
+def identity() -> np.ndarray:
+    return np.eye(2, 3)
 
 
-def paraphrase(texts: Tensor, chance: float, random: np.random.Generator) -> Tensor:
-    """Put a random paraphrase first, where the network reads, in place of the text itself."""
-    count, wordings, _ = texts.shape
-    if wordings == 1:
-        return texts
-    chosen = random.integers(1, wordings, size=count) * (random.random(count) < chance)
-    order = (np.arange(wordings) + chosen[:, None]) % wordings
-    return texts.take_along_dim(send_like(order, texts)[..., None], dim=1)
+def cutout(images: Tensor, half_side: Tensor, y: Tensor, x: Tensor) -> Tensor:
+    """Grey out one square in each image. Its size and centre are in pixels, each (batch, 1)."""
+    rows, columns = (
+        (torch.arange(0.5, size, device=images.device) - centre).abs() < half_side
+        for size, centre in zip(images.shape[2:], (y, x), strict=True)
+    )
+    return images.masked_fill(rows[:, None, :, None] & columns[:, None, None, :], GREY)
 
 
-def luminance(images: Tensor) -> Tensor:
-    """Return the grey version of colour images, with one channel."""
-    if images.shape[1] != 3:
-        return images.mean(dim=1, keepdim=True)
-    red, green, blue = images.split(1, dim=1)
-    return 0.299 * red + 0.587 * green + 0.114 * blue
-
-
-def fade(images: Tensor, towards: Tensor, level: Tensor) -> Tensor:
-    """Move 5% to 95% of the way to a degraded version of the image."""
-    return images.lerp(towards, 0.05 + 0.9 * level.abs())
-
-
-def blur(images: Tensor) -> Tensor:
-    """Average each pixel with its eight neighbours, counting itself five times."""
-    padded = functional.pad(images, [1] * 4, mode="replicate")
-    rows = padded[:, :, :-2] + padded[:, :, 1:-1] + padded[:, :, 2:]
-    return (rows[..., :-2] + rows[..., 1:-1] + rows[..., 2:] + 4 * images) / 13
-
-
-def autocontrast(images: Tensor, _: Tensor) -> Tensor:
-    """Stretch each channel to the full range."""
-    low, high = images.amin(dim=(2, 3), keepdim=True), images.amax(dim=(2, 3), keepdim=True)
-    return (images - low * (high > low)) / torch.where(high > low, high - low, 1)
-
-
-def equalize(images: Tensor, _: Tensor) -> Tensor:
-    """Replace each value by its rank within its channel, flattening the histogram."""
-    values = (images * 255).round().long().clamp(0, 255).flatten(2)  # (batch, channels, pixels)
-    counts = images.new_zeros(*values.shape[:2], 256)
-    counts.scatter_add_(2, values, images.new_ones(values.shape))
-    ranks = counts.cumsum(dim=2).gather(2, values).view(images.shape)
-    lowest = ranks.amin(dim=(2, 3), keepdim=True)
-    span = values.shape[2] - lowest
-    return torch.where(span > 0, (ranks - lowest) / span, images)
-
-
-def posterize(images: Tensor, level: Tensor) -> Tensor:
-    """Keep the top 4 to 8 bits of each value."""
-    quantum = (4 * level.abs()).round().exp2()
-    return ((images * 255).round() / quantum).floor() * quantum / 255
-
-
-# The photo operations, in the manner of RandAugment. torchvision's makes one draw for a whole
-# batch, and consistency training needs one for each image. A `level` runs from -1 to 1, and 0
-# is the mildest.
-COLOUR: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
-    "autocontrast": autocontrast,
-    "equalize": equalize,
-    "brightness": lambda images, level: fade(images, images.new_zeros(1), level),
-    "colour": lambda images, level: fade(images, luminance(images), level),
-    "contrast": lambda images, level: fade(images, luminance(images).mean((2, 3), True), level),
-    "sharpness": lambda images, level: fade(images, blur(images), level),
-    "posterize": posterize,
-    "solarize": lambda images, level: torch.where(images > 1 - level.abs(), 1 - images, images),
-}
-
-
-OPERATIONS = ["identity", *COLOUR, "rotate", *SLANTS_AND_SHIFTS]
-
-
-def draw_operations(count: int, view: View, random: np.random.Generator) -> np.ndarray:
-    """Name one operation for each of `count` images."""
-    names = random.choice(OPERATIONS, size=count)
-    return np.where(random.random(count) < view.probability, names, "identity")
-
-
-def random_operations(images: Tensor, view: View, random: np.random.Generator) -> Tensor:
-    """Apply `view.operations` random operations to each image."""
-    images = images.clone()
-    motion = np.eye(3)
-    for _ in range(view.operations):
-        names = draw_operations(len(images), view, random)
-        levels = random.uniform(-view.magnitude, view.magnitude, size=len(images))
-        for name, operation in COLOUR.items():
-            if len(chosen := np.flatnonzero(names == name)):
-                rows, level = send_like(chosen, images), send_like(levels[chosen], images)
-                images[rows] = operation(images.index_select(0, rows), level.view(-1, 1, 1, 1))
-        motion = motion @ affine_matrices(names, levels)
-    # Geometric operations compose, so each image is resampled once, at the end.
-    if len(moved := np.flatnonzero((motion != np.eye(3)).any(axis=(1, 2)))):
-        rows = send_like(moved, images)
-        images[rows] = warp(images.index_select(0, rows), motion[moved, :2])
-    return images
-
-
-def affine_matrices(names: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    """Return a 3 x 3 matrix for each operation: the identity, unless it is geometric."""
-    matrices = np.tile(np.eye(3), (len(names), 1, 1))
-    angles = np.where(names == "rotate", np.radians(30) * levels, 0)
-    matrices[:, 0, 0] = matrices[:, 1, 1] = np.cos(angles)
-    matrices[:, 0, 1], matrices[:, 1, 0] = -np.sin(angles), np.sin(angles)
-    for name, (row, column, largest) in SLANTS_AND_SHIFTS.items():
-        matrices[:, row, column] += np.where(names == name, largest * levels, 0)
-    return matrices
-
-
-def warp(images: Tensor, matrices: np.ndarray) -> Tensor:
-    """Move each image's pixels under its own 2 x 3 affine matrix, and fill the rest with grey."""
-    y, x = ((2 * np.arange(size) + 1) / size - 1 for size in images.shape[2:])
-    # A source is a part from the column plus a part from the row: far cheaper than affine_grid.
-    across = send_like(matrices[..., :1] * x, images)  # (batch, 2, width)
-    down = send_like(matrices[..., 1:2] * y + matrices[..., 2:], images)  # (batch, 2, height)
-    grid = (across[:, :, None, :] + down[:, :, :, None]).permute(0, 2, 3, 1)
-    return functional.grid_sample(images - GREY, grid, "nearest", align_corners=False).add_(GREY)
+def put_first(texts: Tensor, wordings: Tensor) -> Tensor:
+    """Put one wording of each text first, where the network reads."""
+    order = (torch.arange(texts.shape[1], device=texts.device) + wordings[:, None]) % texts.shape[1]
+    return texts.take_along_dim(order[..., None], dim=1)

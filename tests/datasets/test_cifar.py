@@ -11,9 +11,12 @@ import pytest
 from PIL import Image
 from torchvision.datasets import CIFAR10, CIFAR100
 
-from fairssl import InputError, load_dataset
+from fairssl import InputError, evidence, load_dataset, load_record
 from fairssl.datasets import cifar
 from fairssl.datasets.cifar import COARSE_OF
+from fairssl.experiments.record_tables import SHIPPED
+from fairssl.experiments.records import read_index
+from tests.helpers import brief_compare
 
 TEN = ["airplane", "automobile", "bird", "cat", "deer", "dog", "frog", "horse", "ship", "truck"]
 BOTH = [("cifar10", CIFAR10, 10), ("cifar100", CIFAR100, 100)]
@@ -176,3 +179,21 @@ def test_no_network(tmp_path, server):
     (tmp_path / "data" / CIFAR10.filename).write_bytes(b"half an archive")
     with pytest.raises(InputError, match="tar.gz is cut short or damaged"):
         load_dataset("cifar10")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("altered", [False, True])
+def test_a_record_says_if_its_copy_is_not_the_book_s(tmp_path, monkeypatch, recwarn, altered):
+    save(tmp_path, "cifar10", arrays := made_up(10, side=8))
+    monkeypatch.setitem(cifar.FINGERPRINTS, "cifar10", load_dataset("cifar10").fingerprint())
+    arrays["x_train"][0, 0, 0, 0] ^= altered  # one bit
+    save(tmp_path, "cifar10", arrays)
+    brief_compare("cifar10", out="run")
+    assert any("differs from the one behind" in str(each.message) for each in recwarn) == altered
+    assert set(load_record("run", "provenance")["altered"]) == {altered}
+    assert evidence(["run"])[0]["task"].tolist() == ["CIFAR-10" + ", altered copy" * altered]
+
+
+@pytest.mark.parametrize("name", cifar.FINGERPRINTS)
+def test_the_book_s_copy_is_that_of_its_records(name):
+    assert read_index(SHIPPED / name)["fingerprint"] == cifar.FINGERPRINTS[name]

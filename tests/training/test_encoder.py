@@ -5,7 +5,7 @@ import torch
 import transformers
 
 from fairssl import InputError
-from fairssl.pretrained.encoder import PADDING, Encoder, Frozen, Mixture, interpolate
+from fairssl.pretrained.encoder import PADDING, Encoder, Frozen, Mixture, interpolate, take_apart
 from fairssl.pretrained.tokens import tokenise
 from fairssl.settings import Text
 from tests import tiny_models
@@ -118,3 +118,9 @@ def test_models_that_are_no_encoders(translator, tmp_path):
         Encoder(Text(encoder=translator, tokens=32))
     with pytest.raises(InputError, match="Cannot load the model"):
         Encoder(Text(encoder=str(tmp_path), tokens=32))
+
+
+@pytest.mark.usefixtures("either_way")
+def test_an_encoder_is_accepted_in_the_middle_of_a_pass_in_16_bits(encoder):
+    with torch.autocast("cpu", torch.bfloat16):
+        assert len(take_apart(Text(encoder=encoder, tokens=8))[1]) == 3

@@ -5,10 +5,12 @@ import pytest
 import torch
 from torch import nn
 
+from benchmarks.operations import as_on_a_gpu
 from fairssl import devices
 from fairssl.training.loop import Learner
+from fairssl.training.muon import Muon, orthogonalise, stacks_of
 from fairssl.training.networks import build_network
-from fairssl.training.optimizers import Muon, build_optimizer, learning_rate, orthogonalise
+from fairssl.training.optimizers import build_optimizer, learning_rate
 from tests.helpers import small
 
 IMAGES = torch.rand(16, 3, 16, 16, generator=torch.Generator().manual_seed(0))
@@ -109,3 +111,29 @@ def test_sgd_starts_at_rest_even_if_its_first_step_is_skipped():
     learner.descend(learner.model(IMAGES).sum() * torch.inf)
     buffers = [state["momentum_buffer"] for state in learner.optimizer.state.values()]
     assert buffers and not any(each.any() for each in buffers)
+
+
+def test_muon_moves_a_gpu_s_padded_stack_as_it_moves_each_kernel_alone():
+    def moved():
+        torch.manual_seed(0)
+        shapes = [(8, 24, 3, 3), (16, 8, 3, 3), (4, 16, 1, 1), (40, 2, 2, 2)]
+        kernels = [nn.Parameter(torch.randn(shape)) for shape in shapes]
+        muon = Muon(kernels, stride=4, weight_decay=2, precision=torch.float32)
+        muon.param_groups[0]["lr"] = 0.1
+        for _ in range(3):
+            for number, kernel in enumerate(kernels):
+                kernel.grad = 10**number * torch.randn_like(kernel)
+            muon.step()
+        return len(stacks_of(kernels)), kernels
+
+    apart, expected = moved()
+    with as_on_a_gpu():
+        together, found = moved()
+    assert (apart, together) == (4, 1)
+    torch.testing.assert_close(found, expected)
+
+
+def test_small_kernels_are_not_padded_to_the_size_of_a_huge_one():
+    shapes = [(2048, 512, 3, 3), *[(64, 64, 3, 3)] * 20]
+    stacks = stacks_of([torch.empty(shape, device="meta") for shape in shapes])
+    assert list(map(len, stacks)) == [20, 1]

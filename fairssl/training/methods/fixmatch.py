@@ -25,13 +25,13 @@ class FixMatch(SemiSupervised):
 def fixmatch_loss(step: Step[FixMatch]) -> Outcome:
     """Cross-entropy on the labels, and on the confident guesses as if they were labels."""
     settings = step.settings
-    weak = step.weak(step.unlabeled)
+    weak, labeled, strong = step.views(
+        ("weak", step.unlabeled), ("weak_and_strong", step.labeled), ("strong", step.unlabeled)
+    )
     guesses = step.adjust(guess(step.model, weak))
     kept = guesses.amax(dim=1) > step.threshold(settings.threshold, guesses)
     pseudo_labels = sharpen(guesses, temperature=0)
 
-    labeled = step.weak_and_strong(step.labeled)
-    strong = step.strong(step.unlabeled)
     # One pass, so that BatchNorm sees labelled and unlabelled rows together.
     logits = step.model(torch.cat([labeled, strong]))
     labeled_logits, strong_logits = logits.split([len(labeled), len(strong)])

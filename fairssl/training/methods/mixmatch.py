@@ -5,7 +5,6 @@ from torch.nn import functional
 
 from fairssl.settings import Batch, Few, Fraction, NonNegative, Training
 from fairssl.training.step import Method, Outcome, Step, guess, ramp_up, sharpen
-from fairssl.training.views import mix
 
 
 class MixMatch(Training):
@@ -35,9 +34,8 @@ class MixMatch(Training):
 def mixmatch_loss(step: Step[MixMatch]) -> Outcome:
     """Cross-entropy on mixed labelled rows, plus squared error on the others."""
     settings = step.settings
-    labeled = step.weak(step.labeled)
     copies = torch.cat([step.unlabeled] * settings.views)
-    views = step.weak(copies)
+    labeled, views = step.views(("weak", step.labeled), ("weak", copies))
 
     # The guesses have shape (views, batch, classes).
     guesses = guess(step.model, views).unflatten(0, (settings.views, -1))
@@ -45,7 +43,7 @@ def mixmatch_loss(step: Step[MixMatch]) -> Outcome:
 
     inputs = torch.cat([labeled, views])
     targets = torch.cat([step.targets] + [pseudo_labels] * settings.views)
-    mixed, targets = mix(inputs, targets, settings.mixup, step.random)
+    mixed, targets = step.mix(inputs, targets, settings.mixup)
 
     # One pass, so that BatchNorm sees labelled and unlabelled rows together.
     logits = step.model(mixed)

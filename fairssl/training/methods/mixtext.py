@@ -5,7 +5,6 @@ from torch.nn import functional
 
 from fairssl.settings import Batch, Few, Fraction, NonNegative, SemiSupervised
 from fairssl.training.step import Method, Outcome, Step, guess, ramp_up, sharpen
-from fairssl.training.views import mix
 
 
 class MixText(SemiSupervised):
@@ -49,7 +48,7 @@ def mixtext_loss(step: Step[MixText]) -> Outcome:
     labeled = step.weak_and_strong(step.labeled)
     texts = torch.cat([labeled, step.unlabeled, *views])
     targets = torch.cat([step.targets] + [pseudo_labels] * (1 + settings.views))
-    mixture, targets = mix(texts, targets, settings.mixup, step.random)
+    mixture, targets = step.mix(texts, targets, settings.mixup)
 
     logits, count = step.model(mixture), len(labeled)
     labeled_loss = functional.cross_entropy(logits[:count], targets[:count])

@@ -9,7 +9,6 @@ from torch.nn import functional
 
 from fairssl.settings import NonNegative, SemiSupervised
 from fairssl.training.step import Method, Outcome, Step, guess, sharpen
-from fairssl.training.views import mix
 
 
 class SelfTraining(SemiSupervised):
@@ -32,10 +31,9 @@ def self_training_loss(step: Step[SelfTraining]) -> Outcome:
     settings = step.settings
     pseudo_labels = sharpen(step.adjust(guess(step.teacher, step.unlabeled)), settings.temperature)
 
-    sources = [step.labeled, step.unlabeled]
-    inputs = torch.cat([step.weak_and_strong(source) for source in sources])
+    views = step.views(("weak_and_strong", step.labeled), ("weak_and_strong", step.unlabeled))
     targets = torch.cat([step.targets, pseudo_labels])
-    mixed, targets = mix(inputs, targets, settings.mixup, step.random)
+    mixed, targets = step.mix(torch.cat(views), targets, settings.mixup)
     logits, count = step.model(mixed), len(step.labeled)
     logits = torch.cat([logits[:count], step.shift(logits[count:])])
     losses = functional.cross_entropy(logits, targets, reduction="none")

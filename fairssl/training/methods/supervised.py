@@ -4,7 +4,6 @@ from torch.nn import functional
 
 from fairssl.settings import Fraction, NonNegative, Training, View
 from fairssl.training.step import Method, Outcome, Step
-from fairssl.training.views import mix
 
 
 class Supervised(Training):
@@ -27,7 +26,7 @@ def supervised_loss(step: Step[Supervised]) -> Outcome:
     """Cross-entropy, with every augmentation that the SSL methods may use."""
     settings = step.settings
     inputs = step.weak_and_strong(step.labeled)
-    mixed, targets = mix(inputs, step.targets, settings.mixup, step.random)
+    mixed, targets = step.mix(inputs, step.targets, settings.mixup)
     return Outcome(functional.cross_entropy(step.model(mixed), targets))
 
 

@@ -31,14 +31,14 @@ class UDA(FixMatch):
 def uda_loss(step: Step[UDA]) -> Outcome:
     """Cross-entropy on the labels, plus a masked KL divergence between two views."""
     settings = step.settings
-    weak = step.weak(step.unlabeled)
+    weak, labeled, strong = step.views(
+        ("weak", step.unlabeled), ("weak_and_strong", step.labeled), ("strong", step.unlabeled)
+    )
     guesses = step.adjust(guess(step.model, weak))
     # Confidence is judged before sharpening.
     kept = guesses.amax(dim=1) > step.threshold(settings.threshold, guesses)
     pseudo_labels = sharpen(guesses, settings.temperature)
 
-    labeled = step.weak_and_strong(step.labeled)
-    strong = step.strong(step.unlabeled)
     # One pass, so that BatchNorm sees labelled and unlabelled rows together.
     logits = step.model(torch.cat([labeled, strong]))
     labeled_logits, strong_logits = logits.split([len(labeled), len(strong)])
@@ -67,6 +67,8 @@ def annealing_ceiling(schedule: str | None, progress: float, classes: int) -> fl
 def annealed_cross_entropy(logits: Tensor, targets: Tensor, ceiling: float) -> Tensor:
     """Average the cross-entropy over the examples that are not yet mastered."""
     losses = functional.cross_entropy(logits, targets, reduction="none")
+    if ceiling >= 1:  # none is ever set aside
+        return losses.mean()
     active = (-losses).exp() <= ceiling  # exp(-loss) is the true class's probability
     return (losses * active).sum() / active.sum().clamp(min=1)
 
