@@ -1,18 +1,16 @@
 """The whole series of runs on a GPU: check it, time it, tune on validation data, and record.
 
-python -m benchmarks.gpu_series [STAGE ...] [--out FOLDER] [--minutes MINUTES] [--jobs JOBS]
+python -m benchmarks.gpu_series [STAGE ...] [--out FOLDER] [--jobs JOBS]
 python -m benchmarks.gpu_series --rehearse   # on a CPU, with narrow networks and a few steps
 
 The stages are check, speed, tune and record, and the last two need CIFAR-10. Run it again to go
 on where it stopped. `record` runs the shipped recipes, so first put into them what `tune` found.
 """
 
-import _thread
 import argparse
 import multiprocessing
 import subprocess
 import sys
-import threading
 from argparse import Namespace
 from functools import cache
 from pathlib import Path
@@ -29,7 +27,7 @@ from tools import tune
 
 ROOT = Path(__file__).resolve().parents[1]
 SEEDS = {"cifar10-gpu": 5, "cifar10-long": 1}
-REHEARSED = {"steps": 3, "evaluations": 1}
+REHEARSED = {"steps": 20, "evaluations": 1}
 NARROW = [8] * 6
 
 WIDE = "widths = [128, 128, 256, 256, 512, 512]"
@@ -133,21 +131,16 @@ STAGES = {"check": check, "speed": speed, "tune": try_candidates, "record": reco
 
 
 def main() -> None:
-    """Run the stages in order, until they end or the time does."""
+    """Run the stages in order."""
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("stages", nargs="*", metavar="STAGE")
     parser.add_argument("--out", type=Path, default=Path("runs/gpu-series"))
     parser.add_argument("--device", default="auto")
     parser.add_argument("--jobs", type=int, default=1, help="models to train at once")
-    parser.add_argument("--minutes", type=float, help="stop after this long")
     parser.add_argument("--rehearse", action="store_true")
     options = parser.parse_args()
     if unknown := set(options.stages) - set(STAGES):
         parser.error(f"there is no stage {unknown.pop()!r}")
-    if options.minutes:
-        timer = threading.Timer(60 * options.minutes, _thread.interrupt_main)
-        timer.daemon = True
-        timer.start()
     options.out /= "rehearsal" * options.rehearse  # so that it never passes for the real thing
     try:
         options.device = choose_device(options.device, "" if options.rehearse else "gpu")

@@ -61,7 +61,7 @@ def choose_device(name: str, scale: str = "") -> torch.device:
             'device="cpu" (--device cpu).'
         )
     if fault:
-        warnings.warn(f"{fault} This runs on {name} instead.", stacklevel=2)
+        warnings.warn(f"{fault} This runs on {name} instead.", stacklevel=1)  # so it shows once
     return torch.device(name)
 
 

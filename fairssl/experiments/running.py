@@ -71,10 +71,9 @@ def run_experiment(
     if scheduler is not None and jobs > 1:
         raise InputError("Give `jobs` or `scheduler`, not both: a cluster uses all its workers.")
     device = device_name(device)
-    here = choose_device(device) if scheduler is None else None  # a cluster's workers choose
     roles = roles_of(recipe, methods)
-    if here and not find_index(folder):  # a record may be complete, and then needs no GPU
-        choose_device(device, recipe.scale)
+    scale = "" if find_index(folder) else recipe.scale  # a complete record needs no GPU
+    here = choose_device(device, scale) if scheduler is None else None  # a cluster's workers choose
     if dataset is not None:
         dataset = as_dataset(dataset)
     else:

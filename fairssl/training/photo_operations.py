@@ -88,7 +88,8 @@ def stretch(images: Tensor, by_rank: Tensor) -> Tensor:
     values = apply(ranks, by_rank, images)
     low = values.amin(dim=(2, 3), keepdim=True)
     span = values.amax(dim=(2, 3), keepdim=True) - low
-    return torch.where(span > 0, (values - low) / span, images)
+    # A blank channel stays. Dividing by its zero would spoil a gradient all the same.
+    return torch.where(span > 0, (values - low) / span.clamp(min=1e-12), images)
 
 
 def ranks(images: Tensor) -> Tensor:

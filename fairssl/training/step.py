@@ -98,7 +98,7 @@ class Step(Generic[Settings]):
     def views(self: "Step[Any]", *wanted: tuple[str, Tensor]) -> list[Tensor]:
         """Make several of those views, as in ``views(("weak", first), ("strong", second))``.
 
-        On a GPU that costs about as much as one.
+        On a GPU that costs about as much as one. The batches may differ only in length.
         """
         share = getattr(self.settings, "strong_share", 0)
         shares = {"weak": 0, "strong": 1, "weak_and_strong": share}

@@ -218,3 +218,9 @@ def test_a_device_s_most_extreme_draw_stays_in_its_span(span, largest, monkeypat
     monkeypatch.setattr(draws, "uniform", lambda shape: torch.full(shape, largest * (1 - 2**-24)))
     whole = span if isinstance(span, range) else range(*span)
     assert draws.within(((1, (span,)),)).long().item() == whole[-largest]
+
+
+def test_a_gradient_passes_through_the_views_even_of_a_blank_image(views):
+    blank = torch.full((1, 3, 8, 8), 0.3, requires_grad=True)
+    views(100, blank, **EVERYTHING.model_dump() | {"jitter": 0.0}).sum().backward()
+    assert blank.grad.isfinite().all() and blank.grad.any()
